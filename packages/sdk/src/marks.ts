@@ -1,0 +1,48 @@
+// How the SDK labels what it makes, for the replica to find. The symbols are global, because a
+// CommonJS application loads a second copy of this module.
+import type { DeploymentOptions } from '@troupe/shared/options';
+import type { Schema } from './schema.js';
+
+export interface ApiMark {
+  input?: Schema | undefined;
+  output?: Schema | undefined;
+  description?: string | undefined;
+  /** The function that was wrapped. It validates nothing. */
+  handler: (...args: never[]) => unknown;
+}
+
+export interface BatchMark {
+  maxSize: number;
+  /** False where `sizeOf` makes the size something other than a count of requests. */
+  countsRequests: boolean;
+}
+
+export interface BindingMark {
+  target: object;
+  options: DeploymentOptions;
+  args: readonly unknown[];
+}
+
+interface Marks {
+  api: ApiMark;
+  batch: BatchMark;
+  binding: BindingMark;
+  /** A deployment that is not yet bound. */
+  deployment: true;
+}
+
+export function mark<Target extends object, Kind extends keyof Marks>(
+  target: Target,
+  kind: Kind,
+  value: Marks[Kind],
+): Target {
+  return Object.defineProperty(target, Symbol.for(`troupe.${kind}`), { value });
+}
+
+export function markOf<Kind extends keyof Marks>(
+  target: unknown,
+  kind: Kind,
+): Marks[Kind] | undefined {
+  if (Object(target) !== target) return undefined;
+  return Reflect.get(target as object, Symbol.for(`troupe.${kind}`));
+}

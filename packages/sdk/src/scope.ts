@@ -1,0 +1,47 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import type { Context } from './context.js';
+
+/** The runtime's side of a request, a hook or a batch. `context()` is its public face. */
+export interface Scope {
+  readonly context: Context;
+  readonly requestId: string;
+  /** Why the work is no longer wanted, once it is cancelled. Reading it makes no `AbortSignal`. */
+  readonly cancellation: Error | undefined;
+  /** Whether the deadline has passed, even if no cancellation has arrived yet. */
+  readonly expired: boolean;
+  /** Calls `listener` at cancellation. Returns a function that takes it off again. */
+  onCancel(listener: (reason: Error) => void): () => void;
+  /** The request's span, in the form of `Query.trace`, while tracing is on. */
+  readonly trace: string | undefined;
+  readonly batchHost: BatchHost;
+}
+
+/** What a batch needs from the replica that it runs in. */
+export interface BatchHost {
+  /**
+   * Calls back once finished replies have left, and the requests that have arrived meanwhile have
+   * started. From then on, blocking the event loop holds nothing up that could have gone first.
+   */
+  whenSettled(callback: () => void): void;
+  /**
+   * Runs a batch function in a scope of its own, under a span that links to each member, and
+   * records the batch's metrics. `batched` is the function that `batch()` returned.
+   */
+  runBatch<Result>(
+    batched: object,
+    members: readonly { scope: Scope; waitedMs: number }[],
+    size: number,
+    work: () => Result,
+  ): Promise<Awaited<Result>>;
+}
+
+// On a global, because a CommonJS application loads a second copy of this module.
+const STORAGE = Symbol.for('troupe.scope');
+const globals = globalThis as { [STORAGE]?: AsyncLocalStorage<Scope> };
+globals[STORAGE] ??= new AsyncLocalStorage<Scope>();
+
+export const scopeStorage: AsyncLocalStorage<Scope> = globals[STORAGE];
+
+export function currentScope(): Scope | undefined {
+  return scopeStorage.getStore();
+}

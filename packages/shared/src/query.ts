@@ -1,0 +1,68 @@
+/**
+ * Who is calling, which sets what may be reached and how the body and the result are encoded.
+ * - `http`: the ingress's surface only. The body is the client's, and the reply an HTTP response.
+ * - `rpc`: the same surface, for gRPC and Open Inference. The body is the encoded argument list
+ *   or, if `contentType` is set, what an HTTP body would be. The reply is an encoded value.
+ * - `handle`: every method. The body is the encoded argument list, and the reply an encoded value.
+ */
+export type Origin = 'http' | 'rpc' | 'handle';
+
+/** One call of one method, whichever protocol it came by. */
+export interface Query {
+  origin: Origin;
+  method: string;
+  requestId: string;
+  /** The client's headers, from `packHeaders`. Nested calls carry them on. */
+  headers: string;
+  body: Uint8Array;
+  key?: string | undefined;
+  contentType?: string | undefined;
+  contentEncoding?: string | undefined;
+  accept?: string | undefined;
+  /** The most that the body may hold once it is decompressed. */
+  maxBodyBytes?: number | undefined;
+  /** The HTTP method. */
+  verb?: string | undefined;
+  /** The path and query string, without the route prefix. */
+  url?: string | undefined;
+  /** The route prefix, with no trailing slash: empty for an application at the root. */
+  rootPath?: string | undefined;
+  /** The calling span: a W3C `traceparent`, then a space and the `tracestate` if there is one. */
+  trace?: string | undefined;
+  /** The actors that are waiting on this call, so that re-entering one can be refused. */
+  heldActors?: string[] | undefined;
+}
+
+/**
+ * What a reply's bytes are.
+ * - `response`: the body of an HTTP response, or of a `Response` given to a handle.
+ * - `events`: the same, formatted as server-sent events.
+ * - `value`: one encoded value.
+ * - `generator`, `readable`: an encoded value in each chunk.
+ */
+export type ReplyKind = 'response' | 'events' | 'value' | 'generator' | 'readable';
+
+export interface ReplyHead {
+  kind: ReplyKind;
+  status: number;
+  /** Names and values in turn, in lower case, as `writeHead` takes them. */
+  headers: string[];
+}
+
+export const EMPTY_BODY: Uint8Array = Buffer.alloc(0);
+export const MAX_KEY_BYTES = 512;
+export const MAX_NESTING = 256;
+
+/** One string costs far less to carry than a list of them, and few handlers ever read it. */
+export function packHeaders(namesAndValues: readonly string[]): string {
+  return namesAndValues.join('\n');
+}
+
+export function unpackHeaders(packed: string): Headers {
+  const headers = new Headers();
+  const parts = packed.split('\n');
+  for (let at = 0; at + 1 < parts.length; at += 2) {
+    headers.append(parts[at] as string, parts[at + 1] as string);
+  }
+  return headers;
+}
