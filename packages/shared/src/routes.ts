@@ -1,0 +1,37 @@
+import type { Surface } from './manifest.js';
+
+/** All that a router needs to call one deployment. */
+export interface Route {
+  application: string;
+  deployment: string;
+  /** The replicas that take calls. Each one's id is its address. */
+  replicas: string[];
+  /** Replicas that are alive and take no new calls: starting or draining. Any other is lost. */
+  unrouted: string[];
+  /** Why no replica is coming, when calls should fail at once and not wait for one. */
+  unavailable?: string;
+  maxOngoingRequests: number;
+  maxQueuedRequests: number;
+  requestTimeoutMs: number;
+  idempotent: boolean | readonly string[];
+  keyed?: 'multiplex' | 'actor';
+}
+
+/** What proxies know of an application. */
+export interface IngressRoute {
+  routePrefix: string;
+  release: string;
+  surface: Surface;
+  /** False while its first replicas are starting. Requests then wait. */
+  ready: boolean;
+  route: Route;
+}
+
+/** One router's calls to one deployment. Each call has one router, so none is counted twice. */
+export interface Demand {
+  application: string;
+  deployment: string;
+  /** Queued and running calls, averaged over the time since the last report. */
+  average: number;
+  queued: number;
+}

@@ -1,0 +1,15 @@
+import type { Logger } from '../log.js';
+import { FramedTransport } from './framed-transport.js';
+import { localCarrier } from './local-carrier.js';
+import type { Transport, TransportSettings } from './transport.js';
+
+/** Without `waitForServer`, a NATS server that cannot be reached is an error. */
+export async function openTransport(
+  settings: TransportSettings,
+  log: Logger,
+  { waitForServer = false } = {},
+): Promise<Transport> {
+  if (settings.kind === 'local') return new FramedTransport(localCarrier(settings.folder), log);
+  const { natsCarrier } = await import('./nats-carrier.js');
+  return new FramedTransport(await natsCarrier(settings, waitForServer, log), log);
+}
