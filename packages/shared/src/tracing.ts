@@ -1,7 +1,7 @@
 export type SpanAttributes = Record<string, string | number | boolean | undefined>;
 
 export interface SpanOptions {
-  /** As `Query.trace` carries it. Without one, the span starts a trace. */
+  /** As `Query.trace` carries it. Without one, the span joins a link's trace or starts one. */
   parent?: string | undefined;
   kind?: 'server' | 'client' | 'internal';
   attributes?: SpanAttributes;
