@@ -1,0 +1,60 @@
+import type { Schema, SchemaResult } from '@troupe/sdk/schema';
+import { decodeValue } from '@troupe/shared/codec';
+import { decompress } from '@troupe/shared/decompress';
+import type { Query } from '@troupe/shared/query';
+import { decodeBody } from './decode-body.js';
+import { Form, queryStringOf } from './form.js';
+import { invalidInput, summarize } from './invalid-input.js';
+import { validateForm } from './validate-form.js';
+
+/** A method's validated arguments. It is a promise only where some step has to wait. */
+export function decodeArguments(
+  query: Query,
+  schema: Schema | undefined,
+): unknown[] | Promise<unknown[]> {
+  const { origin, body, contentType, contentEncoding } = query;
+  if (origin === 'handle' || (origin === 'rpc' && contentType === undefined)) {
+    const args = decodeValue(body) as unknown[];
+    return schema ? accept(query, schema['~standard'].validate(args[0])) : args;
+  }
+  if (!contentEncoding) return fromBody(query, body, schema);
+  const maxBytes = query.maxBodyBytes ?? Number.POSITIVE_INFINITY;
+  return decompress(body, contentEncoding, maxBytes).then((raw) => fromBody(query, raw, schema));
+}
+
+function fromBody(
+  query: Query,
+  body: Uint8Array,
+  schema: Schema | undefined,
+): unknown[] | Promise<unknown[]> {
+  const input =
+    body.length === 0 && query.method === 'call' && query.origin === 'http'
+      ? queryStringOf(query.url ?? '')
+      : decodeBody(body, query.contentType ?? '', schema);
+  return input instanceof Promise
+    ? input.then((decoded) => validate(query, decoded, schema))
+    : validate(query, input, schema);
+}
+
+function validate(
+  query: Query,
+  input: unknown,
+  schema: Schema | undefined,
+): unknown[] | Promise<unknown[]> {
+  if (input instanceof Form) {
+    return schema ? accept(query, validateForm(input, schema)) : [input.toObject()];
+  }
+  if (schema) return accept(query, schema['~standard'].validate(input));
+  return input === undefined ? [] : [input];
+}
+
+function accept(
+  query: Query,
+  result: SchemaResult<unknown> | Promise<SchemaResult<unknown>>,
+): unknown[] | Promise<unknown[]> {
+  if (result instanceof Promise) return result.then((settled) => accept(query, settled));
+  if (!result.issues) return [result.value];
+  if (query.origin !== 'handle') throw invalidInput(result.issues);
+  // The client did nothing wrong, so this must not reach it as a 400.
+  throw new Error(`A handle passed invalid input to ${query.method}. ${summarize(result.issues)}`);
+}

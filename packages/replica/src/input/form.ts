@@ -1,0 +1,50 @@
+import { unreadable } from './invalid-input.js';
+
+export type Part = string | File;
+
+/** A query string or a form. Its values are all text or files, until a schema says otherwise. */
+export class Form {
+  readonly parts = new Map<string, Part[]>();
+
+  constructor(entries: Iterable<[string, Part]>) {
+    for (const [name, part] of entries) {
+      // What a browser sends for a file input that was left empty.
+      if (typeof part !== 'string' && part.name === '' && part.size === 0) continue;
+      const earlier = this.parts.get(name);
+      if (earlier) earlier.push(part);
+      else this.parts.set(name, [part]);
+    }
+  }
+
+  /** A name that is repeated gives an array. */
+  toObject(): Record<string, Part | Part[]> {
+    return Object.fromEntries(
+      Array.from(this.parts, ([name, parts]) => [
+        name,
+        parts.length > 1 ? parts : (parts[0] as Part),
+      ]),
+    );
+  }
+}
+
+export function queryStringOf(url: string): Form {
+  const start = url.indexOf('?');
+  return start === -1 ? new Form([]) : parseUrlEncoded(url.slice(start));
+}
+
+export function parseUrlEncoded(text: string): Form {
+  return new Form(new URLSearchParams(text));
+}
+
+export async function parseMultipart(body: Uint8Array, contentType: string): Promise<Form> {
+  if (!/boundary=/i.test(contentType)) {
+    const cause = 'Its Content-Type names no boundary. Let the HTTP client set that header';
+    throw unreadable('multipart', cause);
+  }
+  try {
+    const message = new Response(body, { headers: { 'content-type': contentType } });
+    return new Form((await message.formData()) as Iterable<[string, Part]>);
+  } catch {
+    throw unreadable('multipart', 'A part is cut short, or its boundary or headers are wrong');
+  }
+}

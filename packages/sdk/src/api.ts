@@ -1,0 +1,97 @@
+import { mark } from './marks.js';
+import { type InputOf, isSchema, type OutputOf, type Schema } from './schema.js';
+
+export interface ApiOptions<
+  Input extends Schema | undefined = Schema | undefined,
+  Output extends Schema | undefined = Schema | undefined,
+> {
+  /** Checks the input before the handler runs. Input that fails is a 400. */
+  input?: Input;
+  /** Checks the result, or each chunk of a stream. Output that fails is a 500. */
+  output?: Output;
+  /** Shown in the OpenAPI document and at `/-/docs`. */
+  description?: string;
+}
+
+type Stream<Chunk> = AsyncIterable<Chunk> | Generator<Chunk>;
+type Returnable<Value> = Value | Response | Stream<Value>;
+
+/** What a handler may return. */
+type Produced<Output> = Output extends Schema
+  ? Returnable<InputOf<Output>> | Promise<Returnable<InputOf<Output>>>
+  : unknown;
+
+/** What a caller gets: the handler's result, as the output schema leaves it. */
+type Delivered<Output, Result> = Output extends Schema
+  ? Result extends Promise<infer Value>
+    ? Promise<Delivered<Output, Value>>
+    : Result extends Response
+      ? Result
+      : Result extends ReadableStream
+        ? ReadableStream<OutputOf<Output>>
+        : Result extends AsyncIterable<unknown>
+          ? AsyncIterable<OutputOf<Output>>
+          : Result extends Generator
+            ? Generator<OutputOf<Output>>
+            : OutputOf<Output>
+  : Result;
+
+type Parameter<Value> = undefined extends Value ? [input?: Value] : [input: Value];
+
+const OPTION_NAMES = ['input', 'output', 'description'];
+
+/** Makes a field of the ingress reachable from outside, at `POST <prefix>/<field>`. */
+export function api<This, Args extends unknown[], Result>(
+  handler: (this: This, ...args: Args) => Result,
+): (...args: Args) => Result;
+/** The same, with the handler's parameter checked by, and typed from, the `input` schema. */
+export function api<
+  This,
+  Input extends Schema,
+  Result extends Produced<Output>,
+  Output extends Schema | undefined = undefined,
+>(
+  options: ApiOptions<Input, Output> & { input: Input },
+  handler: (this: This, input: OutputOf<Input>) => Result,
+): (...args: Parameter<InputOf<Input>>) => Delivered<Output, Result>;
+/** The same, with the input left unchecked. */
+export function api<
+  This,
+  Args extends unknown[],
+  Result extends Produced<Output>,
+  Output extends Schema | undefined = undefined,
+>(
+  options: ApiOptions<undefined, Output>,
+  handler: (this: This, ...args: Args) => Result,
+): (...args: Args) => Delivered<Output, Result>;
+export function api(first: unknown, second?: unknown): unknown {
+  const [options, handler] = second === undefined ? [{}, first] : [first, second];
+  if (typeof handler !== 'function' || typeof options !== 'object' || options === null) {
+    throw new TypeError('api() takes a function, or options and then a function.');
+  }
+  checkOptions(options);
+  function exposed(this: unknown, ...args: unknown[]): unknown {
+    return Reflect.apply(handler as () => unknown, this, args);
+  }
+  return mark(exposed, 'api', { ...options, handler: handler as () => unknown });
+}
+
+/** A slip here would serve the handler with no validation at all, so it stops the start. */
+function checkOptions(options: ApiOptions): void {
+  if (isSchema(options)) {
+    throw new TypeError('api() takes its schema as an option: api({ input: schema }, handler).');
+  }
+  for (const [name, value] of Object.entries(options)) {
+    if (!OPTION_NAMES.includes(name)) {
+      throw new TypeError(`api() has no option "${name}". It has ${OPTION_NAMES.join(', ')}.`);
+    }
+    if (value === undefined) continue;
+    if (name === 'description') {
+      if (typeof value !== 'string') throw new TypeError(`api()'s description must be a string.`);
+    } else if (!isSchema(value)) {
+      throw new TypeError(
+        `api()'s ${name} must be a Standard Schema, such as z.object({ ... }) or io.fields({ ... }).`,
+      );
+    }
+  }
+}

@@ -1,0 +1,69 @@
+import { isUtf8 } from 'node:buffer';
+
+const SNIFFED_BYTES = 256;
+
+/**
+ * What Western text does not hold, but other encodings do when they are read as Windows-1252:
+ * unassigned bytes, a run of accents (Cyrillic, Greek, CJK), a capital or a symbol inside a word
+ * (Mac, DOS, Central European), and a piece of UTF-8.
+ */
+const NOT_WESTERN =
+  /[\x80-\x9f]|[^\0-\x7f\xa0]{4}|[a-z][À-ÖØ-ÞŠŒŽŸ]|[a-z][‚ƒ„†‡ˆ‰‹˜›¡-©«-³¶¸-¿][a-z]|[a-z][‚ƒ„‡ˆ˜]|[ÂÃ][\xa0-\xbf]|â€/;
+
+export function charsetOf(contentType: string): string | undefined {
+  return /;\s*charset\s*=\s*"?([^\s";]+)/i.exec(contentType)?.[1];
+}
+
+/**
+ * Reads text as people save it. A byte-order mark counts first, then `charset`. UTF-16 is known
+ * without either, and with no `charset`, so is Western text in Windows-1252. Nothing is ever
+ * replaced: what cannot be read throws an error that names the line.
+ */
+export function decodeText(bytes: Uint8Array, charset?: string): string {
+  const encoding = markedEncoding(bytes) ?? unmarkedUtf16(bytes, charset) ?? charset;
+  if (encoding) return decodeAs(bytes, encoding);
+  if (isUtf8(bytes)) return decodeAs(bytes, 'utf-8');
+  const text = decodeAs(bytes, 'windows-1252');
+  const oddity = text.search(NOT_WESTERN);
+  if (oddity === -1) return text;
+  throw new SyntaxError(
+    `Line ${lineAt(text, oddity)} is not UTF-8, and its encoding is unclear. Save it as UTF-8`,
+  );
+}
+
+function markedEncoding(bytes: Uint8Array): string | undefined {
+  if (bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf) return 'utf-8';
+  if (bytes[0] === 0xff && bytes[1] === 0xfe) return 'utf-16le';
+  if (bytes[0] === 0xfe && bytes[1] === 0xff) return 'utf-16be';
+  return undefined;
+}
+
+/** In UTF-16, every other byte of a digit, a comma or a Latin letter is zero. */
+function unmarkedUtf16(bytes: Uint8Array, charset: string | undefined): string | undefined {
+  if (bytes.length % 2 === 1 || (charset && !/^utf-?(8|16)$/i.test(charset))) return undefined;
+  const length = Math.min(bytes.length, SNIFFED_BYTES);
+  let lead = 0;
+  for (let at = 0; at < length; at++) if (bytes[at] === 0) lead += at % 2 === 1 ? 1 : -1;
+  if (Math.abs(lead) <= length / 8) return undefined;
+  return lead > 0 ? 'utf-16le' : 'utf-16be';
+}
+
+function decodeAs(bytes: Uint8Array, encoding: string): string {
+  try {
+    const decoder = new TextDecoder(encoding, { fatal: true });
+    if (decoder.encoding !== 'windows-1252') return decoder.decode(bytes);
+    // Unless it streams, Node.js 20 and 22 read Windows-1252 as Latin-1, and lose € and quotes.
+    return decoder.decode(bytes, { stream: true });
+  } catch (error) {
+    if (error instanceof RangeError) {
+      throw new SyntaxError(`The charset "${encoding}" is unknown. Send UTF-8`);
+    }
+    const text = new TextDecoder(encoding).decode(bytes);
+    const line = lineAt(text, text.indexOf('\ufffd'));
+    throw new SyntaxError(`Line ${line} is not valid ${encoding.toUpperCase()}. Save it as UTF-8`);
+  }
+}
+
+function lineAt(text: string, index: number): number {
+  return text.slice(0, index).split(/\r\n?|\n/).length;
+}
