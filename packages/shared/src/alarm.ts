@@ -1,0 +1,26 @@
+/** Deadlines closer together than this are checked in one pass. */
+const RESOLUTION_MS = 5;
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** One timer for the deadlines of many calls. Asking for a later time than is set costs nothing. */
+export class Alarm {
+  #at = Number.POSITIVE_INFINITY;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(private readonly ring: () => void) {}
+
+  /** `time` is by `performance.now()`. */
+  ringBy(time: number): void {
+    if (time >= this.#at - RESOLUTION_MS) return;
+    this.#at = time;
+    clearTimeout(this.#timer);
+    const delayMs = Math.min(MAX_TIMER_MS, Math.max(RESOLUTION_MS, time - performance.now() + 1));
+    // After the next poll for input: if we were blocked, replies that came in time get read first.
+    this.#timer = setTimeout(() => setImmediate(this.#fire), delayMs).unref();
+  }
+
+  readonly #fire = (): void => {
+    this.#at = Number.POSITIVE_INFINITY;
+    this.ring();
+  };
+}

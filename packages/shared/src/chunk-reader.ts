@@ -1,0 +1,76 @@
+import { type Deferred, deferred } from '@troupe/shared/deferred';
+import type { Call } from './call.js';
+
+/** Holds a stream's chunks until they are read. Reading is what gives the producer its credit. */
+export class ChunkReader<Item> implements AsyncIterableIterator<Item> {
+  /** Whether anything has asked for a chunk yet. */
+  started = false;
+  readonly #chunks: Uint8Array[] = [];
+  readonly #readers: Deferred<IteratorResult<Item>>[] = [];
+  #ending: { error?: unknown } | undefined;
+
+  constructor(
+    private readonly call: Call,
+    private readonly decode: (chunk: Uint8Array) => Item,
+    /** The reader has left before the end. */
+    private readonly onLeave: () => void,
+  ) {}
+
+  push(chunk: Uint8Array): void {
+    const reader = this.#readers.shift();
+    if (reader) reader.resolve(this.#take(chunk));
+    else this.#chunks.push(chunk);
+  }
+
+  /** Chunks that came before an error are still delivered. */
+  finish(ending: { error?: unknown } = {}): void {
+    this.#ending ??= ending;
+    for (const reader of this.#readers.splice(0)) this.next().then(reader.resolve, reader.reject);
+  }
+
+  /** Ends the stream now, without the chunks that are waiting. */
+  interrupt(ending: { error?: unknown }): void {
+    this.#chunks.length = 0;
+    this.finish(ending);
+  }
+
+  next(): Promise<IteratorResult<Item>> {
+    this.started = true;
+    const chunk = this.#chunks.shift();
+    if (chunk) return Promise.resolve(this.#take(chunk));
+    const ending = this.#ending;
+    if (ending) {
+      this.#ending = {};
+      if ('error' in ending) return Promise.reject(ending.error);
+      return Promise.resolve({ done: true, value: undefined });
+    }
+    const reader = deferred<IteratorResult<Item>>();
+    this.#readers.push(reader);
+    return reader.promise;
+  }
+
+  async return(): Promise<IteratorResult<Item>> {
+    this.interrupt({});
+    this.onLeave();
+    return { done: true, value: undefined };
+  }
+
+  [Symbol.asyncIterator](): this {
+    return this;
+  }
+
+  toReadableStream(): ReadableStream<Item> {
+    const pull = async (controller: ReadableStreamDefaultController<Item>): Promise<void> => {
+      const { done, value } = await this.next();
+      if (done) controller.close();
+      else controller.enqueue(value);
+    };
+    const cancel = async (): Promise<void> => void (await this.return());
+    return new ReadableStream<Item>({ pull, cancel }, { highWaterMark: 0 });
+  }
+
+  #take(chunk: Uint8Array): IteratorResult<Item> {
+    this.call.consumed(chunk);
+    return { done: false, value: this.decode(chunk) };
+  }
+}

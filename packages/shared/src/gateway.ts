@@ -1,0 +1,95 @@
+import type { Router } from '@troupe/router/router';
+import { Routers } from '@troupe/router/routers';
+import { ServeError } from '@troupe/shared/errors';
+import type { Logger } from '@troupe/shared/log';
+import type { Surface } from '@troupe/shared/manifest';
+import { METRICS } from '@troupe/shared/metrics/catalogue';
+import { Tallies } from '@troupe/shared/metrics/series';
+import type { IngressRoute } from '@troupe/shared/routes';
+import type { Transport } from '@troupe/shared/transport/transport';
+import { BodyBudget } from './body-budget.js';
+import { RequestMetrics } from './request-metrics.js';
+
+/** An application, as the proxy serves it. */
+export interface Ingress {
+  application: string;
+  routePrefix: string;
+  /** The prefix without a trailing slash, so empty at the root. */
+  rootPath: string;
+  release: string;
+  surface: Surface;
+  apiNames: ReadonlySet<string>;
+  /** Its first replicas have started. Before that, calls wait. */
+  ready: boolean;
+  router: Router;
+}
+
+/** What every protocol of one proxy shares: the applications, the limits and the metrics. */
+export class Gateway {
+  /** Longest prefix first. A new array at each change. */
+  ingresses: readonly Ingress[] = [];
+  draining = false;
+  readonly routers: Routers;
+  readonly bodies: BodyBudget;
+  readonly tallies = new Tallies();
+  readonly httpMetrics = new RequestMetrics(
+    this.tallies,
+    METRICS.httpRequests,
+    METRICS.httpDuration,
+  );
+  readonly grpcMetrics = new RequestMetrics(
+    this.tallies,
+    METRICS.grpcRequests,
+    METRICS.grpcDuration,
+  );
+  #informed = false;
+  #hasHadRoutes = false;
+
+  constructor(
+    transport: Transport,
+    readonly maxBodyBytes: number,
+    readonly log: Logger,
+    onStarved: () => void,
+  ) {
+    // By application, so that its queue outlives a release whose ingress has another name.
+    this.routers = new Routers(transport, onStarved, (route) => route.application);
+    this.bodies = new BodyBudget(maxBodyBytes);
+  }
+
+  /** Whether a load balancer should send requests here. */
+  get healthy(): boolean {
+    return this.#hasHadRoutes && !this.draining;
+  }
+
+  update(routes: readonly IngressRoute[]): void {
+    this.routers.update(routes.map(({ route }) => route));
+    this.ingresses = routes
+      .map(({ route: { application }, ...ingress }) => ({
+        ...ingress,
+        application,
+        rootPath: ingress.routePrefix === '/' ? '' : ingress.routePrefix,
+        apiNames: new Set(ingress.surface.apis.map(({ name }) => name)),
+        router: this.routers.get(application) as Router,
+      }))
+      .sort((a, b) => b.rootPath.length - a.rootPath.length);
+    this.#informed = true;
+    this.#hasHadRoutes ||= routes.some(({ ready }) => ready);
+  }
+
+  /** The longest prefix that matches whole segments of the path. */
+  match(path: string): Ingress | undefined {
+    for (const ingress of this.ingresses) {
+      const { rootPath } = ingress;
+      const after = path[rootPath.length];
+      if ((after === undefined || after === '/') && path.startsWith(rootPath)) return ingress;
+    }
+    return undefined;
+  }
+
+  /** A proxy that has not heard from a controller cannot say that something does not exist. */
+  notFound(message: string): ServeError {
+    return this.#informed
+      ? new ServeError(404, message)
+      : new ServeError(503, 'This proxy has not heard from a controller yet.');
+  }
+}

@@ -1,0 +1,135 @@
+import { encodeValue } from '@troupe/shared/codec';
+import { ServeError } from '@troupe/shared/errors';
+import { EMPTY_BODY, type Query } from '@troupe/shared/query';
+import { chooseRequestId } from '@troupe/shared/request-id';
+import type { Route } from '@troupe/shared/routes';
+import { tracer } from '@troupe/shared/tracing';
+import { timedOut } from './route-errors.js';
+import type { Router } from './router.js';
+import { ValueCall } from './value-call.js';
+
+export interface CallSettings {
+  timeoutMs?: number | undefined;
+  signal?: AbortSignal | undefined;
+  key?: string | undefined;
+  detached?: boolean | undefined;
+}
+
+/** The request on whose behalf a handle is called. */
+export interface Caller {
+  readonly requestId: string;
+  readonly packedHeaders: string;
+  readonly rootPath: string;
+  readonly heldActors: string[] | undefined;
+  /** By `performance.now()`. */
+  readonly deadline: number;
+  readonly cancellation: Error | undefined;
+  /** The nested calls that are cancelled with it. */
+  readonly children: Set<ValueCall>;
+}
+
+/** How `Query.heldActors` names an actor. A deployment's name has no slash. */
+export function actorName(deployment: string, key: string): string {
+  return `${deployment}/${key}`;
+}
+
+/** Calls that wait for an earlier one's `Blob` to be read, so that an actor gets them in order. */
+const stillEncoding = new WeakMap<Router, Promise<void>>();
+
+export function startHandleCall(
+  router: Router,
+  method: string,
+  args: unknown[],
+  settings: CallSettings,
+  caller: Caller | undefined,
+): ValueCall {
+  const { route } = router;
+  const parent = settings.detached ? undefined : caller;
+  const span = tracer?.start(`${route.deployment}.${method}`, {
+    parent: tracer.activeContext(),
+    kind: 'client',
+    attributes: { 'troupe.deployment': route.deployment, 'troupe.method': method },
+  });
+  const query: Query = {
+    origin: 'handle',
+    method,
+    requestId: caller?.requestId ?? chooseRequestId(),
+    headers: caller?.packedHeaders ?? '',
+    body: EMPTY_BODY,
+    rootPath: caller?.rootPath,
+    key: settings.key,
+    trace: span?.context,
+    heldActors: parent?.heldActors,
+  };
+  const now = performance.now();
+  const timeoutMs = settings.timeoutMs ?? route.requestTimeoutMs;
+  const deadline = Math.min(now + timeoutMs, parent?.deadline ?? Number.POSITIVE_INFINITY);
+  const pending = new ValueCall(query, timeoutMs, deadline);
+
+  const { signal } = settings;
+  const stopListening = signal && abortWith(signal, pending);
+  parent?.children.add(pending);
+  pending.onDone = (error) => {
+    parent?.children.delete(pending);
+    stopListening?.();
+    span?.end(error);
+  };
+
+  try {
+    signal?.throwIfAborted();
+    if (parent?.cancellation) throw parent.cancellation;
+    if (deadline <= now) throw timedOut(route);
+    refuseReentry(route, query);
+    submitWhenEncoded(router, pending, encodeValue(args, 1));
+  } catch (error) {
+    pending.abort(error);
+  }
+  return pending;
+}
+
+/** One listener for each signal: many calls share one, and Node.js warns of more than ten. */
+const callsBySignal = new WeakMap<AbortSignal, Set<ValueCall>>();
+
+function abortWith(signal: AbortSignal, pending: ValueCall): () => void {
+  const known = callsBySignal.get(signal);
+  const calls = known ?? new Set();
+  if (!known) {
+    callsBySignal.set(signal, calls);
+    signal.addEventListener('abort', () => {
+      for (const call of calls) call.abort(signal.reason);
+    });
+  }
+  calls.add(pending);
+  return () => void calls.delete(pending);
+}
+
+function refuseReentry({ deployment }: Route, { key, heldActors }: Query): void {
+  if (key === undefined || !heldActors?.includes(actorName(deployment, key))) return;
+  const message =
+    `A call re-entered an actor of ${deployment} that is waiting for it, and could never run. ` +
+    'Call the method on `this`, or use $with({ detached: true }) and do not await it.';
+  throw new ServeError(508, message, { code: 'actor_reentry' });
+}
+
+function submitWhenEncoded(
+  router: Router,
+  pending: ValueCall,
+  body: Uint8Array | Promise<Uint8Array>,
+): void {
+  const submit = (bytes: Uint8Array): void => {
+    pending.call.query.body = bytes;
+    if (!pending.call.settled) router.submit(pending.call);
+  };
+  const ordered = router.route.keyed === 'actor';
+  const earlier = ordered ? stillEncoding.get(router) : undefined;
+  if (!earlier && !(body instanceof Promise)) {
+    submit(body);
+    return;
+  }
+  const submitted = Promise.allSettled([body, earlier]).then(([encoded]) => {
+    if (stillEncoding.get(router) === submitted) stillEncoding.delete(router);
+    if (encoded.status === 'fulfilled') submit(encoded.value);
+    else pending.abort(encoded.reason);
+  });
+  if (ordered) stillEncoding.set(router, submitted);
+}

@@ -1,0 +1,65 @@
+import { ServeError } from '@troupe/shared/errors';
+import { packHeaders, type Query } from '@troupe/shared/query';
+import type { Ingress } from '../gateway.js';
+import type { Exchange } from './exchange.js';
+import { HttpReply } from './http-reply.js';
+import { keyOf, timeoutOf } from './request-headers.js';
+
+/** Which method of the ingress a path under its prefix belongs to. */
+export function methodFor({ surface, apiNames }: Ingress, path: string): string | undefined {
+  const name = path.endsWith('/') ? path.slice(1, -1) : path.slice(1);
+  if (name === '' && surface.hasCall) return 'call';
+  const decoded = name.includes('%') ? decodeOrKeep(name) : name;
+  if (apiNames.has(decoded)) return decoded;
+  return surface.hasFetch ? 'fetch' : undefined;
+}
+
+function decodeOrKeep(segment: string): string {
+  try {
+    return decodeURIComponent(segment);
+  } catch {
+    return segment;
+  }
+}
+
+/** Turns a request under an application's prefix into a query, and sends it on its way. */
+export function serveApplication(exchange: Exchange, ingress: Ingress): void {
+  const { request, headers, gateway } = exchange;
+  const { application, routePrefix, rootPath, router } = ingress;
+  const path = exchange.path.slice(rootPath.length) || '/';
+  const method = methodFor(ingress, path);
+  const isApi = method !== undefined && path !== '/' && ingress.apiNames.has(method);
+  exchange.attribute(application, isApi ? `${rootPath}/${method}` : routePrefix);
+
+  if (method === undefined) {
+    const routes = [...ingress.apiNames].map((name) => `POST ${rootPath}/${name}`);
+    const hint = routes.length > 0 ? ` It has ${routes.join(', ')}.` : '';
+    throw new ServeError(404, `The application "${application}" has no such route.${hint}`);
+  }
+  if (isApi && request.method !== 'POST') {
+    exchange.fail(new ServeError(405, `Use POST for ${rootPath}/${method}.`), ['allow', 'POST']);
+    return;
+  }
+
+  const timeoutMs = timeoutOf(headers, router.route.requestTimeoutMs);
+  const send = (body: Uint8Array): void => {
+    const query: Query = {
+      origin: 'http',
+      method,
+      requestId: exchange.requestId,
+      headers: packHeaders(request.rawHeaders),
+      body,
+      key: keyOf(headers),
+      contentType: headers['content-type'],
+      contentEncoding: headers['content-encoding'],
+      accept: headers.accept,
+      maxBodyBytes: gateway.maxBodyBytes,
+      verb: request.method,
+      url: path + exchange.search,
+      rootPath,
+      trace: exchange.span?.context,
+    };
+    router.submit(new HttpReply(exchange, query, timeoutMs).call);
+  };
+  exchange.readBody(send, (error) => exchange.fail(error));
+}

@@ -1,0 +1,73 @@
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { finishesWithin } from '@troupe/shared/deferred';
+import type { Logger } from '@troupe/shared/log';
+import { Membership } from '@troupe/shared/membership';
+import type { Transport } from '@troupe/shared/transport/transport';
+import { Gateway } from './gateway.js';
+import { HttpServer, type HttpSettings } from './http/http-server.js';
+
+export interface ProxySettings extends HttpSettings {
+  grpcPort: number | undefined;
+  maxBodyBytes: number;
+  /** How long health checks fail before the ports close, for a load balancer to notice. */
+  drainDelayMs: number;
+  /** How long running requests then have. */
+  drainTimeoutMs: number;
+}
+
+export interface RunningProxy {
+  url: string;
+  grpcAddress: string | undefined;
+  gateway: Gateway;
+  /** Fails health checks, lets running requests finish, and closes the ports. */
+  stop(): Promise<void>;
+}
+
+export async function startProxy(
+  settings: ProxySettings,
+  transport: Transport,
+  log: Logger,
+): Promise<RunningProxy> {
+  const { host, grpcPort, maxBodyBytes } = settings;
+  let membership: Membership | undefined;
+  const gateway = new Gateway(transport, maxBodyBytes, log, () => membership?.reportSoon());
+  const http = new HttpServer(gateway, settings);
+  const url = await http.listen();
+  const grpc =
+    grpcPort === undefined
+      ? undefined
+      : await import('./grpc/grpc-server.js')
+          .then(({ startGrpcServer }) => startGrpcServer(gateway, { host, port: grpcPort }))
+          .catch((error: unknown) => {
+            http.close();
+            throw error;
+          });
+
+  const id = `proxy-${randomBytes(4).toString('hex')}`;
+  membership = new Membership(transport, {
+    hello: (epoch) => ({ type: 'proxy', id, epoch }),
+    report: (first) => ({
+      type: 'report',
+      demand: gateway.routers.takeDemand(),
+      series: gateway.tallies.collect(first),
+    }),
+    obey(instruction) {
+      if (instruction.type === 'ingresses') gateway.update(instruction.ingresses);
+    },
+  });
+
+  async function stop(): Promise<void> {
+    gateway.draining = true;
+    if (settings.drainDelayMs > 0) await sleep(settings.drainDelayMs);
+    const drained = Promise.resolve(grpc?.drain()).then(() => http.drain());
+    if (!(await finishesWithin(drained, settings.drainTimeoutMs))) {
+      log.warn(`Requests were still running after ${settings.drainTimeoutMs} ms; cutting them off`);
+    }
+    http.close();
+    grpc?.close();
+    gateway.update([]);
+    membership?.leave();
+  }
+  return { url, grpcAddress: grpc?.address, gateway, stop };
+}

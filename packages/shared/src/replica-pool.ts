@@ -1,0 +1,82 @@
+import type { Route } from '@troupe/shared/routes';
+import type { Transport } from '@troupe/shared/transport/transport';
+import { pickForKey, pickOfTwo } from './pick.js';
+import { type ConnectionOwner, ReplicaConnection } from './replica-connection.js';
+
+/** The connections to one deployment's replicas, and the choice among them. */
+export class ReplicaPool {
+  readonly #routed = new Map<string, ReplicaConnection>();
+  /** No longer routed, and still finishing our calls. */
+  readonly #leaving = new Set<ReplicaConnection>();
+  /** Kept up to date, so that a choice costs the same among 4 replicas as among 400. */
+  readonly #withRoom: ReplicaConnection[] = [];
+  readonly #placeWithRoom = new Map<ReplicaConnection, number>();
+  #cap = 0;
+
+  constructor(
+    private readonly transport: Transport,
+    private readonly owner: ConnectionOwner,
+  ) {}
+
+  get connections(): ReplicaConnection[] {
+    return [...this.#routed.values(), ...this.#leaving];
+  }
+
+  update({ replicas, unrouted, maxOngoingRequests }: Route): void {
+    this.#cap = maxOngoingRequests;
+    const routed = new Set(replicas);
+    const alive = new Set([...replicas, ...unrouted]);
+    for (const [id, connection] of this.#routed) {
+      if (routed.has(id)) continue;
+      this.#routed.delete(id);
+      this.#leaving.add(connection);
+    }
+    for (const connection of this.#leaving) connection.retire(!alive.has(connection.id));
+    for (const id of replicas) {
+      if (this.#routed.has(id)) continue;
+      this.#routed.set(id, new ReplicaConnection(id, this.transport, this.owner));
+    }
+    for (const connection of this.connections) this.refresh(connection);
+  }
+
+  hasRoom(connection: ReplicaConnection): boolean {
+    return connection.state === 'open' && !connection.busy && connection.load < this.#cap;
+  }
+
+  /** Call it after each change of a connection's load or state. */
+  refresh(connection: ReplicaConnection): void {
+    if (connection.state === 'retired' && connection.load === 0) this.#leaving.delete(connection);
+    const place = this.#placeWithRoom.get(connection) ?? -1;
+    if (this.hasRoom(connection) === place >= 0) return;
+    if (place < 0) {
+      this.#placeWithRoom.set(connection, this.#withRoom.push(connection) - 1);
+      return;
+    }
+    this.#placeWithRoom.delete(connection);
+    const last = this.#withRoom.pop() as ReplicaConnection;
+    if (last === connection) return;
+    this.#withRoom[place] = last;
+    this.#placeWithRoom.set(last, place);
+  }
+
+  /** A replica with room. One that has gone quiet gets calls only if all the others have too. */
+  pick(): ReplicaConnection | undefined {
+    const picked = pickOfTwo(this.#withRoom, Math.random);
+    if (!picked || picked.responsive) return picked;
+    const answers = (other: ReplicaConnection): boolean =>
+      other.state === 'open' && other.responsive;
+    if (!this.connections.some(answers)) return picked;
+    return pickOfTwo(this.#withRoom.filter(answers), Math.random);
+  }
+
+  /**
+   * The key's first choice or, if it may `spill`, its first choice with room. A replica that we are
+   * still dialling counts, or a new router would load its first keys wherever answered first.
+   */
+  pickFor(key: string, spill: boolean): ReplicaConnection | undefined {
+    return pickForKey(this.#routed.values(), key, (connection) => {
+      if (connection.state === 'dialling') return connection.responsive;
+      return spill ? this.hasRoom(connection) : connection.state === 'open';
+    });
+  }
+}

@@ -1,0 +1,33 @@
+import { ServeError } from '@troupe/shared/errors';
+import { MAX_KEY_BYTES } from '@troupe/shared/query';
+import type { Route } from '@troupe/shared/routes';
+
+export function overloaded({ deployment }: Route): ServeError {
+  return new ServeError(503, `${deployment} has too many requests waiting. Try again shortly.`, {
+    code: 'overloaded',
+  });
+}
+
+export function unavailable({ deployment }: Route, reason: string): ServeError {
+  return new ServeError(503, `${deployment} is unavailable: ${reason}.`);
+}
+
+export function timedOut({ deployment }: Route): ServeError {
+  return new ServeError(504, `${deployment} did not answer in time.`);
+}
+
+export function replicaLost({ deployment }: Route): ServeError {
+  return new ServeError(502, `A replica of ${deployment} was lost. The call may have run.`);
+}
+
+export function keyError({ deployment, keyed }: Route, key = ''): ServeError | undefined {
+  if (keyed && key === '') {
+    const how = 'Send the x-troupe-key header, or call handle.$with({ key }).';
+    return new ServeError(400, `${deployment} needs a key. ${how}`);
+  }
+  if (key === '') return undefined;
+  if (Buffer.byteLength(key) > MAX_KEY_BYTES) {
+    return new ServeError(400, `The key is over ${MAX_KEY_BYTES} bytes.`);
+  }
+  return key.isWellFormed() ? undefined : new ServeError(400, 'The key is not valid Unicode.');
+}
