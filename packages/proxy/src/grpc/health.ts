@@ -1,0 +1,54 @@
+import {
+  type handleUnaryCall,
+  type ServerWritableStream,
+  status,
+  type UntypedServiceImplementation,
+} from '@grpc/grpc-js';
+
+const WATCH_PERIOD_MS = 250;
+
+type ServingStatus = 'SERVING' | 'NOT_SERVING' | 'SERVICE_UNKNOWN';
+type Request = { service?: string };
+type Reply = { status: ServingStatus };
+
+/** `grpc.health.v1.Health`. */
+export class Health {
+  /** Each `Watch` stream, with what it was last told. */
+  readonly #watchers = new Map<ServerWritableStream<Request, Reply>, ServingStatus | undefined>();
+  readonly #timer = setInterval(() => this.#update(), WATCH_PERIOD_MS).unref();
+
+  constructor(private readonly statusOf: (service: string) => ServingStatus) {}
+
+  get handlers(): UntypedServiceImplementation {
+    const Check: handleUnaryCall<Request, Reply> = ({ request }, reply) => {
+      const current = this.statusOf(request.service ?? '');
+      if (current !== 'SERVICE_UNKNOWN') reply(null, { status: current });
+      else reply({ code: status.NOT_FOUND, details: 'There is no such service or application.' });
+    };
+    const Watch = (stream: ServerWritableStream<Request, Reply>): void => {
+      this.#watchers.set(stream, undefined);
+      stream.once('cancelled', () => this.#watchers.delete(stream));
+      this.#tell(stream);
+    };
+    return { Check, Watch };
+  }
+
+  /** Tells the watchers the last status and lets them go, or they would hold the server open. */
+  close(): void {
+    clearInterval(this.#timer);
+    this.#update();
+    for (const stream of this.#watchers.keys()) stream.end();
+    this.#watchers.clear();
+  }
+
+  #update(): void {
+    for (const stream of this.#watchers.keys()) this.#tell(stream);
+  }
+
+  #tell(stream: ServerWritableStream<Request, Reply>): void {
+    const current = this.statusOf(stream.request.service ?? '');
+    if (current === this.#watchers.get(stream)) return;
+    this.#watchers.set(stream, current);
+    stream.write({ status: current });
+  }
+}

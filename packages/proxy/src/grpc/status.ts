@@ -1,0 +1,37 @@
+import { Metadata, type StatusObject, status } from '@grpc/grpc-js';
+import type { ServeError } from '@troupe/shared/errors';
+import { stringifyJson } from '@troupe/shared/json';
+
+const CODE_BY_HTTP_STATUS: Readonly<Record<number, status>> = {
+  400: status.INVALID_ARGUMENT,
+  401: status.UNAUTHENTICATED,
+  403: status.PERMISSION_DENIED,
+  404: status.NOT_FOUND,
+  413: status.RESOURCE_EXHAUSTED,
+  422: status.FAILED_PRECONDITION,
+  429: status.UNAVAILABLE,
+  500: status.INTERNAL,
+  502: status.UNAVAILABLE,
+  503: status.UNAVAILABLE,
+  504: status.DEADLINE_EXCEEDED,
+};
+
+/** Clients drop a call whose trailers pass 8 KiB, and its status with it. Escaping triples a byte. */
+const MAX_MESSAGE_BYTES = 1500;
+const MAX_DETAILS_BYTES = 2000;
+
+export function toStatus(error: ServeError): StatusObject {
+  const metadata = new Metadata();
+  if (/^[ -~]{1,128}$/.test(error.code)) metadata.set('x-troupe-error-code', error.code);
+  const details = Buffer.from(error.details === undefined ? '' : stringifyJson(error.details));
+  if (details.length > 0 && details.length <= MAX_DETAILS_BYTES) {
+    metadata.set('x-troupe-error-details-bin', details);
+  }
+  const message = Buffer.from(error.message);
+  const cut = message.length > MAX_MESSAGE_BYTES ? '...' : '';
+  return {
+    code: CODE_BY_HTTP_STATUS[error.status] ?? status.UNKNOWN,
+    details: message.toString('utf8', 0, MAX_MESSAGE_BYTES) + cut,
+    metadata,
+  };
+}
