@@ -44,16 +44,23 @@ process.once('exit', closeAllNow);
 process.once('SIGINT', () => process.exit(130));
 process.once('SIGTERM', () => process.exit(143));
 
-if (typeof afterEach === 'function') {
-  beforeEach('note what is open', () => {
+/** A root hook plugin, for `mocha --parallel --require`: each worker runs many files. */
+export const mochaHooks = {
+  beforeEach(): void {
     olderThanTest = new Set(open);
-  });
-  afterEach('close what the test opened', async function () {
-    if (this.currentTest?.state === 'failed') {
-      const reports = [...open].map((resource) => resource.report?.()).filter(Boolean);
-      if (reports.length > 0) console.log(reports.join('\n').replace(/^/gm, '      | '));
-    }
+  },
+  async afterEach(this: Mocha.Context): Promise<void> {
+    const error = this.currentTest?.err;
+    const reports = error ? [...open].flatMap((resource) => resource.report?.() ?? []) : [];
+    if (error && reports.length > 0) error.stack += `\n\n${reports.join('\n')}`;
     await closeAll(olderThanTest);
-  });
-  after('close what is left', () => closeAll());
+  },
+  afterAll: () => closeAll(),
+};
+
+// Imported by a test file, as in a plain `mocha <file>`.
+if (typeof afterEach === 'function') {
+  beforeEach(mochaHooks.beforeEach);
+  afterEach(mochaHooks.afterEach);
+  after(mochaHooks.afterAll);
 }

@@ -1,0 +1,46 @@
+// `npm test`: from a fresh clone to one line of totals.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { stripVTControlCharacters } from 'node:util';
+import { prepareClone } from './prepare-clone.mjs';
+import { ROOT } from './root.mjs';
+import { provideTools } from './test-tools.mjs';
+
+/** A line of mocha's summary, after turbo's `package:task:` prefix. */
+const SUMMARY = /^\S+: {3}(\d+) (passing \(\w+\)|failing)$/;
+// One file for each core. More would finish sooner, but starve the tests that have deadlines.
+const jobs = Math.min(availableParallelism(), 8);
+
+const totals = { passed: 0, failed: 0 };
+
+async function runTask(args, env) {
+  const failedBefore = totals.failed;
+  const turbo = spawn(
+    join(ROOT, 'node_modules/.bin/turbo'),
+    ['run', '--log-prefix=task', ...args],
+    {
+      cwd: ROOT,
+      env: { ...env, TURBO_TELEMETRY_DISABLED: '1' },
+      stdio: ['ignore', 'pipe', 'inherit'],
+    },
+  );
+  createInterface({ input: turbo.stdout }).on('line', (line) => {
+    console.log(line);
+    const [, count, outcome] = SUMMARY.exec(stripVTControlCharacters(line)) ?? [];
+    if (count) totals[outcome === 'failing' ? 'failed' : 'passed'] += Number(count);
+  });
+  const [code] = await once(turbo, 'close');
+  // A file that does not load ends mocha with no summary. That must not read as "0 failed".
+  if (code !== 0 && totals.failed === failedBefore) totals.failed++;
+}
+
+prepareClone();
+const env = { ...process.env, PATH: provideTools() };
+await runTask(['test', '--continue', `--concurrency=${jobs}`, '--log-order=grouped'], env);
+await runTask(['//#test:system', '--log-order=stream', '--', `--jobs=${jobs}`], env);
+
+console.log(`\n${totals.passed} passed, ${totals.failed} failed`);
+process.exitCode = totals.failed === 0 && totals.passed > 0 ? 0 : 1;
