@@ -2,13 +2,22 @@ import { isUtf8 } from 'node:buffer';
 
 const SNIFFED_BYTES = 256;
 
-/**
- * What Western text does not hold, but other encodings do when they are read as Windows-1252:
- * unassigned bytes, a run of accents (Cyrillic, Greek, CJK), a capital or a symbol inside a word
- * (Mac, DOS, Central European), and a piece of UTF-8.
- */
-const NOT_WESTERN =
-  /[\x80-\x9f]|[^\0-\x7f\xa0]{4}|[a-z][À-ÖØ-ÞŠŒŽŸ]|[a-z][‚ƒ„†‡ˆ‰‹˜›¡-©«-³¶¸-¿][a-z]|[a-z][‚ƒ„‡ˆ˜]|[ÂÃ][\xa0-\xbf]|â€/;
+/** What Western text does not hold, but other encodings do when they are read as Windows-1252. */
+const NOT_WESTERN = new RegExp(
+  [
+    // Unassigned bytes.
+    /[\x80-\x9f]/,
+    // A run of accents: Cyrillic, Greek or CJK.
+    /[^\0-\x7f\xa0]{4}/,
+    // A capital or a symbol inside a word: Mac, DOS or Central European.
+    /[a-z][À-ÖØ-ÞŠŒŽŸ‚ƒ„‡ˆ˜]|[A-Z][À-ÖØ-ÞŠŒŽŸ][a-z]/,
+    /[A-Za-z][‚ƒ„†‡ˆ‰‹“”˜›¡-©«¬®-³¶¸-¿][a-z]/,
+    // A piece of UTF-8.
+    /[ÂÃ][\xa0-\xbf]|â€/,
+  ]
+    .map(({ source }) => source)
+    .join('|'),
+);
 
 export function charsetOf(contentType: string): string | undefined {
   return /;\s*charset\s*=\s*"?([^\s";]+)/i.exec(contentType)?.[1];

@@ -1,0 +1,77 @@
+import assert from 'node:assert/strict';
+import { Validator } from '@seriousme/openapi-schema-validator';
+import { z } from 'zod';
+import { openApiDocument } from '../src/openapi/document.js';
+
+const json = (schema) => ({ kind: 'json', jsonSchema: z.toJSONSchema(schema) });
+const application = (name, routePrefix, apis, hasCall = false) => ({
+  application: name,
+  routePrefix,
+  release: 'abc',
+  surface: { apis: apis.map((api) => ({ streams: false, ...api })), hasCall, hasFetch: true },
+});
+
+async function validDocument(...applications): Promise<any> {
+  const text = JSON.stringify(openApiDocument(applications));
+  assert.deepEqual(await new Validator().validate(JSON.parse(text)), { valid: true });
+  return JSON.parse(text);
+}
+
+describe('the OpenAPI document', () => {
+  it('is valid with nothing deployed', async () => {
+    assert.deepEqual((await validDocument()).paths, {});
+  });
+
+  it('gives each endpoint of several applications its own path and id', async () => {
+    const { paths } = await validDocument(
+      application('a', '/', [{ name: 'b_c' }, { name: '{é}' }], true),
+      application('a_b', '/x/', [{ name: 'c' }, { name: 'call' }], true),
+    );
+    assert.deepEqual(Object.keys(paths), ['/', '/b_c', '/%7B%C3%A9%7D', '/x/c', '/x']);
+    const ids = Object.values<any>(paths).map(({ post }) => post.operationId);
+    assert.equal(new Set(ids).size, 5);
+  });
+
+  it('keeps recursive schemas pointing at themselves', async () => {
+    const tree = z.object({ $schema: z.string(), kids: z.array(z.lazy(() => tree)) });
+    const chain = z.object({ next: z.lazy(() => chain).optional() }).meta({ id: 'Error' });
+    const fields = { tree: json(tree), chains: json(z.array(chain)) };
+    const document = await validDocument(
+      application('a', '/', [{ name: 'm', input: { kind: 'fields', fields } }]),
+    );
+    const follow = ({ $ref }) => document.components.schemas[$ref.split('/').at(-1)];
+    const { properties } = document.paths['/m'].post.requestBody.content['application/json'].schema;
+    const root = follow(properties.tree);
+    assert.deepEqual(Object.keys(root.properties), ['$schema', 'kids']);
+    assert.equal(follow(root.properties.kids.items), root);
+    const link = follow(follow(properties.chains).items);
+    assert.equal(follow(link.properties.next), link);
+  });
+
+  it('lists the media types of each kind of input and output', async () => {
+    const file = { kind: 'file', types: ['image/*'], maxBytes: 9 };
+    const tensor = { kind: 'tensor', type: 'int8', dims: [-1, 3] };
+    const { paths } = await validDocument(
+      application('a', '/', [
+        { name: 'a', input: file, output: json(z.string()) },
+        { name: 'b', input: { kind: 'table', columns: { x: 'number' } }, output: tensor },
+        { name: 'c', input: { kind: 'fields', fields: { file, tensor } }, streams: true },
+      ]),
+    );
+    const types = Object.values<any>(paths).map(({ post }) =>
+      [post.requestBody, post.responses[200]].map(({ content }) => `${Object.keys(content)}`),
+    );
+    assert.deepEqual(types, [
+      ['image/*', 'text/plain'],
+      ['application/json,text/csv', 'application/json'],
+      ['multipart/form-data', 'text/event-stream,application/x-ndjson'],
+    ]);
+    const { items } = paths['/b'].post.responses[200].content['application/json'].schema;
+    assert.deepEqual(items, {
+      type: 'array',
+      items: { type: 'integer' },
+      minItems: 3,
+      maxItems: 3,
+    });
+  });
+});
