@@ -4,6 +4,8 @@ import {
   status,
   type UntypedServiceImplementation,
 } from '@grpc/grpc-js';
+import type { Gateway } from '../gateway.js';
+import { SERVICE_NAME } from './grpc-exchange.js';
 
 const WATCH_PERIOD_MS = 250;
 
@@ -11,17 +13,17 @@ type ServingStatus = 'SERVING' | 'NOT_SERVING' | 'SERVICE_UNKNOWN';
 type Request = { service?: string };
 type Reply = { status: ServingStatus };
 
-/** `grpc.health.v1.Health`. */
+/** `grpc.health.v1.Health`, for the whole proxy or for an application by its name. */
 export class Health {
   /** Each `Watch` stream, with what it was last told. */
   readonly #watchers = new Map<ServerWritableStream<Request, Reply>, ServingStatus | undefined>();
   readonly #timer = setInterval(() => this.#update(), WATCH_PERIOD_MS).unref();
 
-  constructor(private readonly statusOf: (service: string) => ServingStatus) {}
+  constructor(private readonly gateway: Gateway) {}
 
   get handlers(): UntypedServiceImplementation {
     const Check: handleUnaryCall<Request, Reply> = ({ request }, reply) => {
-      const current = this.statusOf(request.service ?? '');
+      const current = this.#statusOf(request.service ?? '');
       if (current !== 'SERVICE_UNKNOWN') reply(null, { status: current });
       else reply({ code: status.NOT_FOUND, details: 'There is no such service or application.' });
     };
@@ -41,12 +43,20 @@ export class Health {
     this.#watchers.clear();
   }
 
+  #statusOf(service: string): ServingStatus {
+    const { healthy, ingresses } = this.gateway;
+    const isWhole = service === '' || service === SERVICE_NAME;
+    const ingress = ingresses.find(({ application }) => application === service);
+    if (!isWhole && !ingress) return 'SERVICE_UNKNOWN';
+    return healthy && (isWhole || ingress?.ready) ? 'SERVING' : 'NOT_SERVING';
+  }
+
   #update(): void {
     for (const stream of this.#watchers.keys()) this.#tell(stream);
   }
 
   #tell(stream: ServerWritableStream<Request, Reply>): void {
-    const current = this.statusOf(stream.request.service ?? '');
+    const current = this.#statusOf(stream.request.service ?? '');
     if (current === this.#watchers.get(stream)) return;
     this.#watchers.set(stream, current);
     stream.write({ status: current });

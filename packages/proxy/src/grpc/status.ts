@@ -23,7 +23,7 @@ const MAX_DETAILS_BYTES = 2000;
 export function toStatus(error: ServeError): StatusObject {
   const metadata = new Metadata();
   if (/^[ -~]{1,128}$/.test(error.code)) metadata.set('x-troupe-error-code', error.code);
-  const details = Buffer.from(error.details === undefined ? '' : stringifyJson(error.details));
+  const details = Buffer.from(detailsOf(error));
   if (details.length > 0 && details.length <= MAX_DETAILS_BYTES) {
     metadata.set('x-troupe-error-details-bin', details);
   }
@@ -34,4 +34,13 @@ export function toStatus(error: ServeError): StatusObject {
     details: message.toString('utf8', 0, MAX_MESSAGE_BYTES) + cut,
     metadata,
   };
+}
+
+function detailsOf({ details }: ServeError): string {
+  try {
+    return details === undefined ? '' : stringifyJson(details);
+  } catch {
+    // Details that JSON cannot hold, such as a file, must not cost the client its status.
+    return '';
+  }
 }

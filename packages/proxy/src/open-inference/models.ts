@@ -1,5 +1,5 @@
-import { ServeError } from '@troupe/shared/errors';
-import type { ApiManifest, IoShape, Surface } from '@troupe/shared/manifest';
+import type { ApiManifest, IoShape } from '@troupe/shared/manifest';
+import type { Ingress } from '../gateway.js';
 import { quote } from '../rpc/input-checks.js';
 import { DATATYPES } from './datatypes.js';
 
@@ -10,17 +10,12 @@ export interface Signature {
   outputs: TensorShapes;
 }
 
-interface Ingress {
-  application: string;
-  surface: Surface;
-}
-
 /** An `api` field whose input and output are `io.fields` of tensors. */
-export interface Model<Route> extends Signature {
+export interface Model extends Signature {
   /** `<application>.<field>`. */
   fullName: string;
   method: string;
-  route: Route;
+  ingress: Ingress;
 }
 
 function tensorShapes(shape: IoShape | undefined): TensorShapes | undefined {
@@ -36,31 +31,27 @@ function signatureOf(api: ApiManifest): Signature | undefined {
   return inputs && outputs && !api.streams ? { inputs, outputs } : undefined;
 }
 
-function modelsOf<Route extends Ingress>(route: Route): Model<Route>[] {
-  return route.surface.apis.flatMap((api) => {
+export function modelsOf(ingress: Ingress): Model[] {
+  return ingress.surface.apis.flatMap((api) => {
     const signature = signatureOf(api);
-    const fullName = `${route.application}.${api.name}`;
-    return signature ? [{ ...signature, fullName, method: api.name, route }] : [];
+    const fullName = `${ingress.application}.${api.name}`;
+    return signature ? [{ ...signature, fullName, method: api.name, ingress }] : [];
   });
 }
 
-export function findModel<Route extends Ingress>(
-  routes: readonly Route[],
-  name: string,
-): Model<Route> {
-  const models = routes.flatMap(modelsOf);
-  const matches = models.filter((model) => model.method === name);
-  const model =
-    models.find(({ fullName }) => fullName === name) ?? (matches.length === 1 && matches[0]);
-  if (model) return model;
-  const names = (matches.length > 1 ? matches : models).map(({ fullName }) => fullName).join(', ');
-  if (matches.length > 1) {
-    throw new ServeError(404, `Several applications have a model ${quote(name)}. Use: ${names}.`);
-  }
-  throw new ServeError(
-    404,
+/** By its full name, or by its field's name where only one application has that. */
+export function findModel(models: readonly Model[], name: string): Model | undefined {
+  const [only, second] = models.filter(({ method }) => method === name);
+  return models.find(({ fullName }) => fullName === name) ?? (second ? undefined : only);
+}
+
+export function whyNoModel(models: readonly Model[], name: string): string {
+  const list = (some: readonly Model[]): string => some.map(({ fullName }) => fullName).join(', ');
+  const rivals = list(models.filter(({ method }) => method === name));
+  if (rivals) return `Several applications have a model ${quote(name)}. Use one of: ${rivals}.`;
+  return (
     `There is no model ${quote(name)}. A model is an api field whose input and output are ` +
-      `io.fields of tensors. Models: ${names || 'none'}.`,
+    `io.fields of tensors. Models: ${list(models) || 'none'}.`
   );
 }
 
