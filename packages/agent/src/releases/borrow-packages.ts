@@ -1,0 +1,48 @@
+import { readdirSync } from 'node:fs';
+import { mkdir, symlink } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { shortHash } from '@troupe/shared/hash';
+import { installation, PACKAGE_NAME } from '@troupe/shared/installation';
+import { inParallel } from '@troupe/shared/release/in-parallel';
+import { foldersUpFrom } from '@troupe/shared/release/package-json';
+import { makeFolderOnce } from './atomic-folder.js';
+
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch {
+    return [];
+  }
+}
+
+/** By name, each package that imports from within `folder` would find, hoisted ones too. */
+function packagesSeenFrom(folder: string): Map<string, string> {
+  const found = new Map<string, string>();
+  for (const above of foldersUpFrom(folder).reverse()) {
+    const modules = join(above, 'node_modules');
+    const names = namesIn(modules).flatMap((name) =>
+      name.startsWith('@') ? namesIn(join(modules, name)).map((inner) => `${name}/${inner}`) : name,
+    );
+    for (const name of names) {
+      if (name === '.bin' || !name.startsWith('.')) found.set(name, join(modules, name));
+    }
+  }
+  return found;
+}
+
+/**
+ * Makes a folder whose `node_modules` has a link to each package that `lender` sees, and returns
+ * it. One link to the lender's own `node_modules` would bring its copy of Troupe along.
+ */
+export async function borrowPackages(lender: string, packagesFolder: string): Promise<string> {
+  const links = [...packagesSeenFrom(lender).set(PACKAGE_NAME, installation().root)];
+  const folder = join(packagesFolder, `links-${shortHash(links)}`);
+  await makeFolderOnce(folder, async (scratch) => {
+    await inParallel(links, async ([name, target]) => {
+      const link = join(scratch, 'node_modules', name);
+      await mkdir(dirname(link), { recursive: true });
+      await symlink(target, link, 'junction');
+    });
+  });
+  return folder;
+}

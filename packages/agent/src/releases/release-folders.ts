@@ -1,0 +1,132 @@
+import { mkdir, readdir, realpath, stat, utimes } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import type { Source } from '@troupe/shared/application';
+import { messageOf, OperatorError } from '@troupe/shared/failure';
+import type { Logger } from '@troupe/shared/log';
+import { BlobStore } from '@troupe/shared/release/blob-store';
+import type { Store } from '@troupe/shared/store/store';
+import { makeFolderOnce, removeFolder } from './atomic-folder.js';
+import { providePackages } from './provide-packages.js';
+import { PROJECT_FOLDER, unpack } from './unpack.js';
+
+/** Agents may share a state folder, so each keeps touching what it uses, and the rest expires. */
+const UNUSED_FOR_MS = 60 * 60_000;
+const TOUCH_PERIOD_MS = 10 * 60_000;
+const FOLDER_NAME_LENGTH = 24;
+
+type Progress = (message: string) => void;
+type SnapshotSource = Extract<Source, { kind: 'snapshot' }>;
+
+interface Preparation {
+  project: Promise<string>;
+  listeners: Progress[];
+  lastMessage?: string;
+}
+
+/** The releases unpacked on this machine, under `releases/`, and their packages, under `packages/`. */
+export class ReleaseFolders {
+  readonly #releases: string;
+  readonly #packages: string;
+  readonly #preparing = new Map<string, Preparation>();
+  /** By snapshot, every folder that its replicas may be reading. */
+  readonly #inUse = new Map<string, Set<string>>();
+
+  constructor(
+    stateDir: string,
+    private readonly store: () => Promise<Store>,
+    private readonly log: Logger,
+  ) {
+    this.#releases = resolve(stateDir, 'releases');
+    this.#packages = resolve(stateDir, 'packages');
+    setInterval(() => void this.#touch(), TOUCH_PERIOD_MS).unref();
+  }
+
+  /** The project folder, with its files and packages in place. Replicas that ask at once share the work. */
+  prepare(source: Source, onProgress: Progress): Promise<string> {
+    if (source.kind === 'folder') return Promise.resolve(source.path);
+    let preparation = this.#preparing.get(source.hash);
+    if (!preparation) {
+      const started: Preparation = {
+        listeners: [],
+        project: this.#prepare(source, (message) => {
+          started.lastMessage = message;
+          this.log.info(`Preparing a release: ${message}.`);
+          for (const listener of started.listeners) listener(message);
+        }).finally(() => this.#preparing.delete(source.hash)),
+      };
+      this.#preparing.set(source.hash, started);
+      preparation = started;
+    }
+    preparation.listeners.push(onProgress);
+    if (preparation.lastMessage) onProgress(preparation.lastMessage);
+    return preparation.project;
+  }
+
+  /** Removes what is not kept, and that no agent has used for an hour. It never rejects. */
+  async prune(kept: readonly Source[]): Promise<void> {
+    const hashes = new Set(
+      kept.flatMap((source) => (source.kind === 'snapshot' ? source.hash : [])),
+    );
+    // What has only now fallen out of use starts its hour here.
+    await this.#touch();
+    for (const hash of this.#inUse.keys()) {
+      if (!hashes.has(hash) && !this.#preparing.has(hash)) this.#inUse.delete(hash);
+    }
+    for (const hash of hashes) await this.#useAsLinked(hash);
+    await this.#touch();
+    for (const parent of [this.#releases, this.#packages]) {
+      for (const name of await readdir(parent).catch(() => [])) {
+        await this.#removeIfUnused(join(parent, name));
+      }
+    }
+  }
+
+  #folderOf(hash: string): string {
+    return join(this.#releases, hash.slice(0, FOLDER_NAME_LENGTH));
+  }
+
+  async #prepare({ hash, origin }: SnapshotSource, onProgress: Progress): Promise<string> {
+    const folder = this.#folderOf(hash);
+    const project = join(folder, PROJECT_FOLDER);
+    try {
+      await this.#useAsLinked(hash);
+      await this.#touch();
+      await mkdir(this.#releases, { recursive: true, mode: 0o700 });
+      await makeFolderOnce(folder, async (scratch) =>
+        unpack(new BlobStore(await this.store()), hash, scratch, onProgress),
+      );
+      this.#use(hash, await providePackages(project, origin, this.#packages, onProgress));
+      await this.#touch();
+      return project;
+    } catch (error) {
+      if (error instanceof OperatorError) throw error;
+      throw new OperatorError(`Cannot unpack the release in ${folder}: ${messageOf(error)}.`);
+    }
+  }
+
+  #use(hash: string, folders: readonly string[]): void {
+    this.#inUse.set(hash, new Set([...(this.#inUse.get(hash) ?? []), ...folders]));
+  }
+
+  /** The release may have been prepared before this agent started, or by another. */
+  async #useAsLinked(hash: string): Promise<void> {
+    const folder = this.#folderOf(hash);
+    const modules = await realpath(join(folder, PROJECT_FOLDER, 'node_modules')).catch(() => {});
+    this.#use(hash, modules ? [folder, dirname(modules)] : [folder]);
+  }
+
+  async #touch(): Promise<void> {
+    const now = new Date();
+    const folders = new Set([...this.#inUse.values()].flatMap((each) => [...each]));
+    await Promise.allSettled([...folders].map((folder) => utimes(folder, now, now)));
+  }
+
+  async #removeIfUnused(folder: string): Promise<void> {
+    try {
+      if (Date.now() - (await stat(folder)).mtimeMs > UNUSED_FOR_MS) await removeFolder(folder);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code === 'ENOENT') return;
+      this.log.warn(`Cannot remove ${folder}, which is no longer used: ${messageOf(error)}.`);
+    }
+  }
+}

@@ -1,0 +1,18 @@
+import type { JsonValue } from '@troupe/shared/options';
+import type { Override } from '@troupe/shared/spec/overrides';
+
+export const DEFAULT_APPLICATION = 'default';
+
+/** One application that the command line asks for. */
+export interface Target {
+  name: string;
+  routePrefix: string;
+  /** An absolute path: what `deploy` ships, and the working folder of replicas. */
+  projectFolder: string;
+  /** Relative to the project folder, with forward slashes. */
+  module: string;
+  args: Record<string, JsonValue>;
+  overrides: Override[];
+  /** The absolute path of the config file, if there was one. */
+  configFile?: string;
+}
