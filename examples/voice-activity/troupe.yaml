@@ -1,0 +1,4 @@
+applications:
+  - name: voice
+    module: ./app.ts
+    args: { maxBatchSize: 32 } # 1 switches batching off
