@@ -5,11 +5,13 @@ export { closeAll, defer } from './cleanup.js';
 export { Cluster, type Transport } from './cluster.js';
 export { expectError } from './cluster-client.js';
 export { eventually } from './eventually.js';
+export { Gate } from './gate.js';
 export { Metrics } from './metrics.js';
 export { freePort, isFree, isListening } from './ports.js';
 export { execute, succeed, TestProcess } from './process.js';
 export { isAlive, residentBytes } from './process-table.js';
 export { fixture, ROOT, TemporaryFolder, temporaryProject } from './project.js';
+export { exchange, rawRequest } from './raw-http.js';
 export { Server, startNats, startRedis } from './servers.js';
 export { CLI, TroupeProcess, troupe } from './troupe.js';
 

@@ -4,6 +4,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 export interface ProcessEntry {
   pid: number;
   parent: number;
+  group: number;
   /** Tells a process from a later one with the same id. */
   started: string;
 }
@@ -37,19 +38,21 @@ function fromProc(pid: number): ProcessEntry[] {
   try {
     const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
     const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    return fields[0] === 'Z' ? [] : [{ pid, parent: Number(fields[1]), started: fields[19]! }];
+    if (fields[0] === 'Z') return [];
+    return [{ pid, parent: Number(fields[1]), group: Number(fields[2]), started: fields[19]! }];
   } catch {
     return [];
   }
 }
 
 function fromPs(): ProcessEntry[] {
-  const listing = execFileSync('ps', ['-A', '-o', 'pid=,ppid=,state=,lstart='], {
+  const listing = execFileSync('ps', ['-A', '-o', 'pid=,ppid=,pgid=,state=,lstart='], {
     encoding: 'utf8',
   });
-  return [...listing.matchAll(/^\s*(\d+)\s+(\d+)\s+[^Z\s]\S*\s+(.*)$/gm)].map((match) => ({
+  return [...listing.matchAll(/^\s*(\d+)\s+(\d+)\s+(\d+)\s+[^Z\s]\S*\s+(.*)$/gm)].map((match) => ({
     pid: Number(match[1]),
     parent: Number(match[2]),
-    started: match[3]!,
+    group: Number(match[3]),
+    started: match[4]!,
   }));
 }

@@ -91,6 +91,14 @@ export class TestProcess {
     return this.exited;
   }
 
+  /** As Ctrl-C does: SIGINT for this process and for the descendants in its process group. */
+  interrupt(): Promise<Exit> {
+    const own = processTable().find(({ pid }) => pid === this.pid);
+    const sameGroup = this.#noteDescendants().filter(({ group }) => group === own?.group);
+    signalEach(sameGroup, 'SIGINT');
+    return this.stop('SIGINT');
+  }
+
   /** The ids of its living descendants, with those that a signal from `kill` has orphaned. */
   descendants(): number[] {
     return this.#noteDescendants().map(({ pid }) => pid);
@@ -117,13 +125,7 @@ export class TestProcess {
 
   closeNow(): void {
     this.kill('SIGKILL');
-    for (const { pid } of this.#descendants) {
-      try {
-        process.kill(pid, 'SIGKILL');
-      } catch {
-        // It ended by itself meanwhile.
-      }
-    }
+    signalEach(this.#descendants, 'SIGKILL');
   }
 
   report(): string {
@@ -180,6 +182,16 @@ export async function succeed(
   if (code !== 0) throw new Error(`Exit code ${code}\n${process.report()}`);
   await process.close();
   return stdout;
+}
+
+function signalEach(entries: readonly ProcessEntry[], signal: NodeJS.Signals): void {
+  for (const { pid } of entries) {
+    try {
+      process.kill(pid, signal);
+    } catch {
+      // It ended by itself meanwhile.
+    }
+  }
 }
 
 /** Without the developer's own Troupe settings, and with the tools that `npm test` installed. */
