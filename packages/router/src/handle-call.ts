@@ -20,6 +20,7 @@ export interface Caller {
   readonly requestId: string;
   readonly packedHeaders: string;
   readonly rootPath: string;
+  readonly trace: string | undefined;
   readonly heldActors: string[] | undefined;
   /** By `performance.now()`. */
   readonly deadline: number;
@@ -46,7 +47,7 @@ export function startHandleCall(
   const { route } = router;
   const parent = settings.detached ? undefined : caller;
   const span = tracer?.start(`${route.deployment}.${method}`, {
-    parent: tracer.activeContext(),
+    parent: tracer.activeContext() ?? caller?.trace,
     kind: 'client',
     attributes: { 'troupe.deployment': route.deployment, 'troupe.method': method },
   });

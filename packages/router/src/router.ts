@@ -80,6 +80,11 @@ export class Router implements ConnectionOwner, CallHolder {
     this.#dispatch();
   }
 
+  /** Calls that are waiting or running. */
+  get outstanding(): number {
+    return this.#demand.count;
+  }
+
   takeDemand(): Demand {
     const { application, deployment } = this.route;
     const average = this.#demand.takeAverage(performance.now());
@@ -128,7 +133,8 @@ export class Router implements ConnectionOwner, CallHolder {
 
   #mayRunAgain(call: Call): boolean {
     const { idempotent } = this.route;
-    const allowed = idempotent === true || (idempotent && idempotent.includes(call.query.method));
+    const { method } = call.query;
+    const allowed = typeof idempotent === 'boolean' ? idempotent : idempotent.includes(method);
     return allowed && !call.streaming && ++call.losses <= MAX_LOSSES;
   }
 
@@ -211,9 +217,10 @@ export class Router implements ConnectionOwner, CallHolder {
     }
     this.#failWaitingIfUnavailable();
     for (const connection of connections) {
-      if (connection.state === 'dialling') this.#unpark(connection);
+      // A refusal is old news by now, and a replica that we are dialling may never answer.
+      connection.busy = false;
+      this.changed(connection);
     }
-    this.#dispatch();
     if (this.#waiting.size > 0) this.#alarm.ringBy(now + WAITING_CHECK_MS);
   }
 }

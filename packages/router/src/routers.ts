@@ -18,6 +18,10 @@ export class Routers {
     return this.#byName.get(name);
   }
 
+  get idle(): boolean {
+    return [...this.#byName.values()].every((router) => router.outstanding === 0);
+  }
+
   update(routes: readonly Route[]): void {
     const names = new Set(routes.map(this.nameOf));
     for (const [name, router] of this.#byName) {

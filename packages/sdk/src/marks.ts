@@ -31,12 +31,19 @@ interface Marks {
   deployment: true;
 }
 
+const SYMBOLS: Record<keyof Marks, symbol> = {
+  api: Symbol.for('troupe.api'),
+  batch: Symbol.for('troupe.batch'),
+  binding: Symbol.for('troupe.binding'),
+  deployment: Symbol.for('troupe.deployment'),
+};
+
 export function mark<Target extends object, Kind extends keyof Marks>(
   target: Target,
   kind: Kind,
   value: Marks[Kind],
 ): Target {
-  return Object.defineProperty(target, Symbol.for(`troupe.${kind}`), { value });
+  return Object.defineProperty(target, SYMBOLS[kind], { value });
 }
 
 export function markOf<Kind extends keyof Marks>(
@@ -44,5 +51,5 @@ export function markOf<Kind extends keyof Marks>(
   kind: Kind,
 ): Marks[Kind] | undefined {
   if (Object(target) !== target) return undefined;
-  return Reflect.get(target as object, Symbol.for(`troupe.${kind}`));
+  return Reflect.get(target as object, SYMBOLS[kind]);
 }

@@ -46,3 +46,13 @@ export interface Manifest {
   ingress: string;
   deployments: DeploymentManifest[];
 }
+
+/** What the process that reads a manifest is asked. `env` holds overrides, by deployment. */
+export interface ManifestQuestion {
+  projectFolder: string;
+  module: string;
+  args: object;
+  env: Record<string, DeploymentOptions['env']>;
+}
+
+export type ManifestAnswer = { manifest: Manifest } | { error: string };

@@ -14,6 +14,7 @@ export const REPLICA_REPORT_PERIOD_MS = 500;
 export interface Launch {
   order: ReplicaOrder;
   projectFolder: string;
+  routes: Route[];
   transport: TransportSettings;
   store: StoreSettings;
   logLevel: LogLevel;
@@ -40,5 +41,8 @@ export type FromReplica =
   | { type: 'ready' }
   /** Sent before a call that moves the latest deadline starts, since it may block the loop. */
   | { type: 'busy'; busyForMs: number }
-  /** The replica is about to end by itself. */
+  /** The replica cannot go on. Unless it exits by itself, the agent drains it. */
   | { type: 'failing'; reason: 'start_failed' | 'crashed' | 'unhealthy'; message: string };
+
+/** Starts each JSON log record on a replica's standard output, to tell it from other text. */
+export const RECORD_MARK = '\x1e';

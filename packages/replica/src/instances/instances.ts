@@ -1,0 +1,43 @@
+import type { DeploymentSpec } from '@troupe/shared/application';
+import type { Tallies } from '@troupe/shared/metrics/series';
+import type { Route } from '@troupe/shared/routes';
+import type { Store } from '@troupe/shared/store/store';
+import type { Invocation } from '../invocation.js';
+import type { Hook } from '../methods.js';
+import type { ScopeHome } from '../work-scope.js';
+
+/** The use of one instance by one call. */
+export interface Lease {
+  readonly instance: object;
+  /** Called when the call has succeeded, before its reply or its stream's end. It may still fail it. */
+  commit?(): Promise<void>;
+  /** Always called, and last. */
+  release?(): void;
+}
+
+/** The instances of the user's class in one replica: just one, or one for each key. */
+export interface Instances {
+  /** An instance whose methods stand for all. */
+  readonly sample: object;
+  /** Runs `setup()` and `reconfigure()` where there is an instance from the start. */
+  start(): Promise<void>;
+  acquire(invocation: Invocation): Lease | Promise<Lease>;
+  /** Each runs that hook on every loaded instance, and rejects if one throws. */
+  reconfigure(userConfig: unknown): Promise<void>;
+  checkHealth(): Promise<void>;
+  teardown(): Promise<void>;
+}
+
+/** What the replica offers to its `Instances`. */
+export interface InstanceHost extends ScopeHome {
+  /** The latest: `userConfig` and the limits can change while the replica runs. */
+  readonly spec: DeploymentSpec;
+  /** The latest route of this very deployment. Only actors have one. */
+  readonly ownRoute: Route | undefined;
+  readonly tallies: Tallies;
+  /** Opened on first use. */
+  store(): Promise<Store>;
+  /** Both run in a scope of their own, with this key, which no caller can cancel. */
+  construct(key?: string): object;
+  runHook(instance: object, hook: Hook, key?: string, ...args: unknown[]): Promise<void>;
+}

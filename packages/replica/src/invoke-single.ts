@@ -1,0 +1,62 @@
+import { RemoteError, ServeError } from '@troupe/shared/errors';
+import { toError } from '@troupe/shared/failure';
+import { decodeArguments } from './input/decode-arguments.js';
+import type { Instances, Lease } from './instances/instances.js';
+import type { Invocation } from './invocation.js';
+import { resolveMethod, syncToAsync } from './methods.js';
+import { toRequest } from './mounted-fetch.js';
+import { ensureSerializableResponse } from './output/ensure-serializable-response.js';
+import { sendStream } from './output/send-stream.js';
+
+/** Runs one call to its end and answers it, whichever protocol it came by. It never rejects. */
+export async function invokeSingle(invocation: Invocation, instances: Instances): Promise<void> {
+  const { query, stats } = invocation;
+  const startedAt = performance.now();
+  let lease: Lease | undefined;
+  try {
+    lease = await instances.acquire(invocation);
+    const { instance } = lease;
+    const method = resolveMethod(instance, query);
+    const args = await invocation.stage('decode', () =>
+      method.mounted ? toRequest(invocation) : decodeArguments(query, method.input),
+    );
+    const result = await invocation.stage('handler', () =>
+      syncToAsync(method.handler, instance, args),
+    );
+    const reply = await invocation.stage('encode', () =>
+      ensureSerializableResponse(result, method, invocation),
+    );
+    if (!(reply.body instanceof Uint8Array)) await sendStream(reply.head, reply.body, invocation);
+    await lease.commit?.();
+    invocation.finish(reply);
+  } catch (thrown) {
+    if (invocation.cancellation) invocation.abandon();
+    else {
+      stats.errors.add();
+      await invocation.fail(wrapError(thrown, invocation));
+    }
+  } finally {
+    lease?.release?.();
+    stats.requests.add();
+    stats.latency.observe((performance.now() - startedAt) / 1000);
+  }
+}
+
+/** Logs an error where it was first thrown. Those that only pass through are left as they are. */
+function wrapError(thrown: unknown, invocation: Invocation): ServeError | RemoteError {
+  const isOurs = thrown instanceof ServeError || thrown instanceof RemoteError;
+  if (!(thrown instanceof ServeError) || thrown.status >= 500) invocation.span?.end(thrown);
+  if (isOurs) return thrown;
+  const { deployment, log } = invocation.context;
+  const { method } = invocation.query;
+  const cause = toError(thrown);
+  const error = new RemoteError(deployment, method, cause);
+  log.error(error.message, { method, stack: stackWithCauses(cause) });
+  return error;
+}
+
+function stackWithCauses(error: Error, depth = 0): string {
+  const stack = String(error.stack ?? error);
+  if (error.cause === undefined || depth >= 4) return stack;
+  return `${stack}\nCaused by ${stackWithCauses(toError(error.cause), depth + 1)}`;
+}

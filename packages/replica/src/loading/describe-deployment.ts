@@ -1,0 +1,49 @@
+import { makeHandle } from '@troupe/router/handle';
+import { shapeOf } from '@troupe/sdk/io/shape';
+import { markOf } from '@troupe/sdk/marks';
+import { OperatorError } from '@troupe/shared/failure';
+import type { ApiManifest, DeploymentManifest } from '@troupe/shared/manifest';
+import { batchOf, methodsOf } from '../methods.js';
+import type { Blueprint } from './graph.js';
+
+function inertHandle(deployment: string): object {
+  const router = (): never => {
+    throw new OperatorError(`A constructor called ${deployment}. Call handles from setup() on.`);
+  };
+  return makeHandle({ deployment, router, caller: () => undefined });
+}
+
+/** Constructs the deployment, with no `setup()`, to learn its methods. */
+export function describeDeployment(blueprint: Blueprint): DeploymentManifest {
+  const { name, options, dependencies } = blueprint;
+  const methods = methodsOf(blueprint.construct(inertHandle));
+  const apis = [...methods].flatMap(([field, method]) => describeApi(field, method));
+  const batches = [...methods].flatMap(([method, implementation]) => {
+    const batch = markOf(batchOf(implementation), 'batch');
+    return batch ? [{ method, maxSize: batch.maxSize, countsRequests: batch.countsRequests }] : [];
+  });
+  const hasFetch = methods.has('fetch') && !apis.some((api) => api.name === 'fetch');
+  return {
+    name,
+    options,
+    dependencies,
+    methods: [...methods.keys()],
+    surface: { apis, hasCall: methods.has('call'), hasFetch },
+    batches,
+  };
+}
+
+function describeApi(name: string, method: unknown): ApiManifest[] {
+  const api = markOf(method, 'api');
+  if (!api) return [];
+  const { description, input, output, handler } = api;
+  return [
+    {
+      name,
+      description,
+      input: input && shapeOf(input, 'input'),
+      output: output && shapeOf(output, 'output'),
+      streams: /GeneratorFunction$/.test(Reflect.get(handler, Symbol.toStringTag) ?? ''),
+    },
+  ];
+}

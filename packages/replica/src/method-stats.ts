@@ -1,0 +1,51 @@
+import { METRICS } from '@troupe/shared/metrics/catalogue';
+import type { Tallies, Tally } from '@troupe/shared/metrics/series';
+import { methodsOf } from './methods.js';
+import type { ScopeHome } from './work-scope.js';
+
+/** Calls and chunks that a new method must get through quickly before it is trusted to. */
+const CALLS_ON_TRIAL = 8;
+export const CHUNKS_ON_TRIAL = 256;
+
+/** What the replica keeps for each method: its metrics, and whether it blocks the event loop. */
+export interface MethodStats {
+  requests: Tally;
+  errors: Tally;
+  latency: Tally;
+  /** While above 0, each call starts in a loop turn of its own. */
+  soloCalls: number;
+  /** While above 0, each chunk is sent before the next is asked for. */
+  soloChunks: number;
+}
+
+export class MethodStatsTable {
+  readonly #byName = new Map<string, MethodStats>();
+
+  constructor(
+    private readonly home: ScopeHome,
+    private readonly tallies: Tallies,
+    private readonly sample: object,
+  ) {}
+
+  /** Names that are no method share one entry, so that callers cannot mint metric series. */
+  of(name: string): MethodStats {
+    const known = this.#byName.get(name);
+    if (known) return known;
+    const method = methodsOf(this.sample).has(name) ? name : '(unknown)';
+    const stats = this.#byName.get(method) ?? this.#make(method);
+    this.#byName.set(method, stats);
+    return stats;
+  }
+
+  #make(method: string): MethodStats {
+    const { application, deployment } = this.home;
+    const labels = { application, deployment, method };
+    return {
+      requests: this.tallies.of(METRICS.requests, labels),
+      errors: this.tallies.of(METRICS.errors, labels),
+      latency: this.tallies.of(METRICS.latency, labels),
+      soloCalls: CALLS_ON_TRIAL,
+      soloChunks: CHUNKS_ON_TRIAL,
+    };
+  }
+}

@@ -1,0 +1,40 @@
+import { encodeValue } from '@troupe/shared/codec';
+import type { Query, ReplyHead } from '@troupe/shared/query';
+import { validateOutput } from '../input/validate-output.js';
+import type { Invocation } from '../invocation.js';
+import type { ResolvedMethod } from '../methods.js';
+import { httpValueReply } from './http-value.js';
+import type { Reply } from './reply.js';
+import { responseReply } from './response-reply.js';
+import { isStream, streamReply } from './stream-reply.js';
+
+const VALUE_HEAD: ReplyHead = { kind: 'value', status: 200, headers: [] };
+
+/** Turns whatever a method returned into bytes, or into a live source of them. */
+export function ensureSerializableResponse(
+  result: unknown,
+  { output, mounted }: ResolvedMethod,
+  invocation: Invocation,
+): Reply | Promise<Reply> {
+  if (isResponse(result)) return responseReply(result, invocation, mounted === true);
+  if (mounted) throw new TypeError('fetch() must return a Response.');
+  if (isStream(result)) return streamReply(result, output, invocation);
+  if (!output) return valueReply(result, invocation.query);
+  const valid = validateOutput(output, result);
+  return valid instanceof Promise
+    ? valid.then((value) => valueReply(value, invocation.query))
+    : valueReply(valid, invocation.query);
+}
+
+/** By tag first, because naming the global `Response` loads all of fetch. */
+function isResponse(value: unknown): value is Response {
+  return typeof value === 'object' && Reflect.get(value ?? {}, Symbol.toStringTag) === 'Response';
+}
+
+function valueReply(value: unknown, query: Query): Reply | Promise<Reply> {
+  if (query.origin === 'http') return httpValueReply(value, query.accept);
+  const body = encodeValue(value);
+  return body instanceof Promise
+    ? body.then((bytes) => ({ head: VALUE_HEAD, body: bytes }))
+    : { head: VALUE_HEAD, body };
+}

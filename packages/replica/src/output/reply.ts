@@ -1,0 +1,15 @@
+import type { ReplyHead } from '@troupe/shared/query';
+
+/** A stream's chunks, as bytes. */
+export interface ChunkSource {
+  /** Undefined at the end. */
+  next(): Promise<Uint8Array | undefined>;
+  /** Resolves when the producer has really stopped. */
+  stop(): Promise<unknown>;
+}
+
+/** A method's result, in a form that can cross to another process. */
+export interface Reply {
+  head: ReplyHead;
+  body: Uint8Array | ChunkSource;
+}

@@ -1,0 +1,106 @@
+import type { Schema } from '@troupe/sdk/schema';
+import { encodeValue } from '@troupe/shared/codec';
+import { stringifyJson } from '@troupe/shared/json';
+import type { ReplyHead } from '@troupe/shared/query';
+import { validateOutput } from '../input/validate-output.js';
+import type { Invocation } from '../invocation.js';
+import { accepts, BYTES_HEAD, httpHead, snapshotOf, TEXT_HEAD } from './http-value.js';
+import type { ChunkSource, Reply } from './reply.js';
+import { stopOnCancel } from './send-stream.js';
+
+type Stream = AsyncIterable<unknown> | Generator<unknown>;
+type Step = { done?: boolean; value?: unknown };
+
+const EVENTS_TYPE = /text\/event-stream/i;
+const NDJSON_HEAD = httpHead('application/x-ndjson');
+const EVENTS_HEAD: ReplyHead = {
+  kind: 'events',
+  status: 200,
+  // The last keeps nginx from holding events back.
+  headers: [
+    'content-type',
+    'text/event-stream',
+    'cache-control',
+    'no-cache',
+    'x-accel-buffering',
+    'no',
+  ],
+};
+
+export function isStream(value: unknown): value is Stream {
+  if (typeof value !== 'object' || value === null) return false;
+  return Symbol.asyncIterator in value || Reflect.get(value, Symbol.toStringTag) === 'Generator';
+}
+
+/** Waits for the first chunk, so that an error before it can still be an ordinary error. */
+export async function streamReply(
+  stream: Stream,
+  schema: Schema | undefined,
+  invocation: Invocation,
+): Promise<Reply> {
+  const { origin, accept } = invocation.query;
+  const asEvents = origin === 'http' && accepts(accept, EVENTS_TYPE);
+  const encode = origin !== 'http' ? encodeValue : asEvents ? toEvent : rawChunkEncoder();
+  const { pull, stop } = open(stream);
+  let lastValue: unknown;
+  const next = async (): Promise<Uint8Array | undefined> => {
+    const { done, value } = await pull();
+    if (done) return undefined;
+    lastValue = schema ? await validateOutput(schema, value) : value;
+    return encode(lastValue);
+  };
+
+  let first: Promise<Uint8Array | undefined> | undefined = next();
+  const body: ChunkSource = {
+    next() {
+      const chunk = first ?? next();
+      first = undefined;
+      return chunk;
+    },
+    stop,
+  };
+  const stopListening = stopOnCancel(body, invocation);
+  try {
+    await first;
+  } catch (error) {
+    await stop().catch(() => {});
+    throw error;
+  } finally {
+    stopListening();
+  }
+  if (origin === 'http') return { head: asEvents ? EVENTS_HEAD : rawHead(lastValue), body };
+  const kind = stream instanceof ReadableStream ? 'readable' : 'generator';
+  return { head: { kind, status: 200, headers: [] }, body };
+}
+
+function open(stream: Stream): { pull(): Step | Promise<Step>; stop(): Promise<unknown> } {
+  if (stream instanceof ReadableStream) {
+    // Unlike its iterator's `return`, a reader's `cancel` does not wait behind a pending read.
+    const reader = stream.getReader();
+    return { pull: () => reader.read(), stop: () => reader.cancel() };
+  }
+  const iterator = Symbol.asyncIterator in stream ? stream[Symbol.asyncIterator]() : stream;
+  return { pull: () => iterator.next(), stop: async () => iterator.return?.(undefined) };
+}
+
+function toEvent(value: unknown): Uint8Array {
+  return Buffer.from(`data: ${stringifyJson(value ?? null)}\n\n`);
+}
+
+function rawHead(firstValue: unknown): ReplyHead {
+  if (firstValue instanceof Uint8Array) return BYTES_HEAD;
+  return typeof firstValue === 'string' || firstValue === undefined ? TEXT_HEAD : NDJSON_HEAD;
+}
+
+function rawChunkEncoder(): (value: unknown) => Uint8Array {
+  // A token may end with half of a surrogate pair, which has no UTF-8 until the other half comes.
+  let heldBack = '';
+  return (value) => {
+    if (value instanceof Uint8Array) return snapshotOf(value);
+    if (typeof value !== 'string') return Buffer.from(`${stringifyJson(value ?? null)}\n`);
+    const text = heldBack + value;
+    const whole = (text.charCodeAt(text.length - 1) & 0xfc00) !== 0xd800;
+    heldBack = whole ? '' : text.slice(-1);
+    return Buffer.from(whole ? text : text.slice(0, -1));
+  };
+}

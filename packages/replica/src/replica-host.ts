@@ -1,0 +1,86 @@
+import { makeHandle } from '@troupe/router/handle';
+import type { Router } from '@troupe/router/router';
+import type { Routers } from '@troupe/router/routers';
+import { scopeStorage } from '@troupe/sdk/scope';
+import type { DeploymentSpec } from '@troupe/shared/application';
+import type { Logger } from '@troupe/shared/log';
+import { Tallies } from '@troupe/shared/metrics/series';
+import type { Launch } from '@troupe/shared/replica-messages';
+import { chooseRequestId } from '@troupe/shared/request-id';
+import type { Route } from '@troupe/shared/routes';
+import { openStore } from '@troupe/shared/store/open-store';
+import type { Store } from '@troupe/shared/store/store';
+import type { Transport } from '@troupe/shared/transport/transport';
+import { ReplicaBatchHost } from './batch-host.js';
+import type { InstanceHost } from './instances/instances.js';
+import type { Blueprint } from './loading/graph.js';
+import type { Hook } from './methods.js';
+import type { Scheduler } from './scheduler.js';
+import { WorkScope } from './work-scope.js';
+
+export interface HostParts {
+  launch: Launch;
+  blueprint: Blueprint;
+  transport: Transport;
+  routers: Routers;
+  scheduler: Scheduler;
+  log: Logger;
+}
+
+/** Makes instances of the user's class, with live handles, and runs their hooks. */
+export class ReplicaHost implements InstanceHost {
+  readonly application: string;
+  readonly deployment: string;
+  readonly replicaId: string;
+  readonly log: Logger;
+  readonly tallies = new Tallies();
+  readonly batchHost: ReplicaBatchHost;
+  spec: DeploymentSpec;
+  ownRoute: Route | undefined;
+  #store: Promise<Store> | undefined;
+
+  constructor(private readonly parts: HostParts) {
+    const { id, application, spec } = parts.launch.order;
+    this.application = application;
+    this.deployment = spec.name;
+    this.replicaId = id;
+    this.spec = spec;
+    this.log = parts.log;
+    this.batchHost = new ReplicaBatchHost(this, parts.scheduler);
+  }
+
+  store(): Promise<Store> {
+    const { launch, transport, log } = this.parts;
+    this.#store ??= openStore(launch.store, transport, log).catch((error: unknown) => {
+      this.#store = undefined;
+      throw error;
+    });
+    return this.#store;
+  }
+
+  construct(key?: string): object {
+    const { blueprint, routers } = this.parts;
+    const handleTo = (deployment: string): object =>
+      makeHandle({
+        deployment,
+        router: () => routers.get(deployment) as Router,
+        caller: () => scopeStorage.getStore() as WorkScope | undefined,
+      });
+    const instance = this.#inOwnScope(key, () => blueprint.construct(handleTo));
+    this.batchHost.learnNames(instance);
+    return instance;
+  }
+
+  async runHook(instance: object, hook: Hook, key?: string, ...args: unknown[]): Promise<void> {
+    const implementation: unknown = Reflect.get(instance, hook);
+    if (typeof implementation !== 'function') return;
+    await this.#inOwnScope(key, () => Reflect.apply(implementation, instance, args));
+  }
+
+  #inOwnScope<Result>(key: string | undefined, work: () => Result): Result {
+    const scope = new WorkScope(this, { requestId: chooseRequestId(), headers: '', key });
+    // An actor's setup() runs for a call that holds its key, and could deadlock on it likewise.
+    scope.heldActors = (scopeStorage.getStore() as WorkScope | undefined)?.heldActors;
+    return scopeStorage.run(scope, work);
+  }
+}

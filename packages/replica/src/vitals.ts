@@ -1,0 +1,97 @@
+import type { Routers } from '@troupe/router/routers';
+import type { ReplicaReport } from '@troupe/shared/control-messages';
+import { messageOf } from '@troupe/shared/failure';
+import { type Series, seriesKey } from '@troupe/shared/metrics/series';
+import { type FromReplica, REPLICA_REPORT_PERIOD_MS } from '@troupe/shared/replica-messages';
+import type { InstanceHost } from './instances/instances.js';
+import type { Invocation } from './invocation.js';
+import { collectUserMetrics } from './user-metrics.js';
+
+/** Deadlines are announced this much too late, so that a steady flow needs few announcements. */
+const BUSY_SLACK_MS = 1000;
+
+export interface VitalsSources {
+  host: InstanceHost;
+  routers: Routers;
+  invocations(): Invocation[];
+  running(): number;
+  configured(): ReplicaReport['configured'];
+}
+
+/** Tells the agent how the replica is doing. The reports also show that its event loop turns. */
+export class Vitals {
+  #busyUntil = 0;
+  #dueAt = performance.now() + REPLICA_REPORT_PERIOD_MS;
+  #loopDelayMs = 0;
+  readonly #userSeriesSent = new Map<string, string>();
+  #userSeries: Series[] = [];
+  #collecting: Promise<void> | undefined;
+  #warned = false;
+
+  constructor(
+    private readonly sources: VitalsSources,
+    private readonly tell: (message: FromReplica) => void,
+  ) {
+    setInterval(() => {
+      const now = performance.now();
+      this.#loopDelayMs = Math.max(0, now - this.#dueAt);
+      this.#dueAt = now + REPLICA_REPORT_PERIOD_MS;
+      void this.collect();
+      // A user's collector may be slow. One that is not has finished by then.
+      setImmediate(() => this.report());
+    }, REPLICA_REPORT_PERIOD_MS);
+  }
+
+  /** Call before user code runs for a call: once that blocks, the agent can be told nothing. */
+  readonly announceDeadline = (deadline: number): void => {
+    if (deadline <= this.#busyUntil) return;
+    this.#busyUntil = deadline + BUSY_SLACK_MS;
+    this.tell({ type: 'busy', busyForMs: this.#busyUntil - performance.now() });
+  };
+
+  /** Reads the user's own metrics, for the next report. */
+  collect(): Promise<void> {
+    const { application, deployment, replicaId, log } = this.sources.host;
+    this.#collecting ??= collectUserMetrics({ application, deployment }, replicaId)
+      .then((series) => {
+        this.#userSeries = series;
+      })
+      .catch((error: unknown) => {
+        if (!this.#warned) log.warn(`Cannot read the application's metrics: ${messageOf(error)}`);
+        this.#warned = true;
+      })
+      .finally(() => {
+        this.#collecting = undefined;
+      });
+    return this.#collecting;
+  }
+
+  report(): void {
+    const { host, routers, invocations, running, configured } = this.sources;
+    const now = performance.now();
+    const calls = invocations();
+    this.#busyUntil = calls.reduce((latest, call) => Math.max(latest, call.deadline), now);
+    const { user, system } = process.cpuUsage();
+    this.tell({
+      type: 'vitals',
+      ongoing: running(),
+      waiting: calls.length - running(),
+      configured: configured(),
+      busyForMs: this.#busyUntil - now,
+      usage: {
+        memoryBytes: process.memoryUsage.rss(),
+        cpuSeconds: (user + system) / 1e6,
+        eventLoopDelaySeconds: this.#loopDelayMs / 1000,
+      },
+      demand: routers.takeDemand(),
+      series: [...host.tallies.collect(), ...this.#changedUserSeries()],
+    });
+  }
+
+  #changedUserSeries(): Series[] {
+    return this.#userSeries.splice(0).filter((series) => {
+      const [key, values] = [seriesKey(series), String(series.values)];
+      return this.#userSeriesSent.get(key) !== values && this.#userSeriesSent.set(key, values);
+    });
+  }
+}
