@@ -57,6 +57,24 @@ describe('decoding a body', () => {
     for (const [body, type, value] of cases) assert.deepEqual(await decode(body, type), value);
   });
 
+  it('reads multipart as other clients write it', async () => {
+    const parts = [
+      'Content-Type: text/plain; charset=iso-8859-1\r\nContent-Disposition: form-data; name=a\r\n\r\n\xe9',
+      "Content-Disposition: form-data; name=b; filename=x; filename*=utf-8''%C3%A9.txt\r\n\r\n",
+      'content-disposition: form-data;filename="../a\\"b; c";name="c"\r\n\r\n\r\n-x',
+      'Content-Disposition: form-data; name="d"\r\n\r\n\xff\xfe\xfd',
+      'Content-Disposition: form-data; name="e"; filename=""\r\n\r\n',
+    ];
+    const body = `preamble\r\n${parts.map((part) => `--x\r\n${part}\r\n`).join('')}--x--`;
+    const type = 'multipart/form-data; boundary="x"';
+    const { a, b, c, d, e } = await decode(Buffer.from(body, 'latin1'), type);
+    assert.deepEqual([a, b.name, c.name, await c.text()], ['é', 'é.txt', 'a"b; c', '\r\n-x']);
+    assert.deepEqual([d.size, e], [3, undefined]);
+    for (let length = 1; length < body.length; length++) {
+      await assert.rejects(decode(body.slice(0, length), type), invalid(/not valid multipart/));
+    }
+  });
+
   it('gives bytes that share no buffer with other requests', async () => {
     assert.equal((await decode('abc', 'image/png')).buffer.byteLength, 3);
   });

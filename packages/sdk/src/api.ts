@@ -36,6 +36,11 @@ type Delivered<Output, Result> = Output extends Schema
             : OutputOf<Output>
   : Result;
 
+/** Admits no more handlers. It tells a `batch(...)` in the handler's place what its inputs are. */
+type InputHint<Input> = Input extends Schema
+  ? (this: never, input: OutputOf<Input>) => never
+  : never;
+
 type Parameter<Value> = undefined extends Value ? [input?: Value] : [input: Value];
 
 const OPTION_NAMES = ['input', 'output', 'description'];
@@ -44,26 +49,26 @@ const OPTION_NAMES = ['input', 'output', 'description'];
 export function api<This, Args extends unknown[], Result>(
   handler: (this: This, ...args: Args) => Result,
 ): (...args: Args) => Result;
-/** The same, with the handler's parameter checked by, and typed from, the `input` schema. */
+// The handler is a type parameter of its own, or `{ label: 'spam' }` would widen to a string before
+// it met the output schema.
+/** The same, with options but no `input` schema. */
 export function api<
-  This,
-  Input extends Schema,
-  Result extends Produced<Output>,
-  Output extends Schema | undefined = undefined,
->(
-  options: ApiOptions<Input, Output> & { input: Input },
-  handler: (this: This, input: OutputOf<Input>) => Result,
-): (...args: Parameter<InputOf<Input>>) => Delivered<Output, Result>;
-/** The same, with the input left unchecked. */
-export function api<
-  This,
   Args extends unknown[],
-  Result extends Produced<Output>,
+  Handler extends (this: never, ...args: Args) => Produced<Output>,
   Output extends Schema | undefined = undefined,
 >(
   options: ApiOptions<undefined, Output>,
-  handler: (this: This, ...args: Args) => Result,
-): (...args: Args) => Delivered<Output, Result>;
+  handler: Handler & ((this: never, ...args: Args) => unknown),
+): (...args: Args) => Delivered<Output, ReturnType<Handler>>;
+/** The same, with the handler's parameter checked by, and typed from, the `input` schema. */
+export function api<
+  Input extends Schema,
+  Handler extends (this: never, input: OutputOf<Input>) => Produced<Output>,
+  Output extends Schema | undefined = undefined,
+>(
+  options: ApiOptions<Input, Output> & { input: Input },
+  handler: Handler | InputHint<Input>,
+): (...args: Parameter<InputOf<Input>>) => Delivered<Output, ReturnType<Handler>>;
 export function api(first: unknown, second?: unknown): unknown {
   const [options, handler] = second === undefined ? [{}, first] : [first, second];
   if (typeof handler !== 'function' || typeof options !== 'object' || options === null) {

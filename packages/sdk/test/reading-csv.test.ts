@@ -24,7 +24,7 @@ describe('reading a CSV', () => {
     'semicolons and decimal commas': 'name;netPay;ok\nJosé;1.234,5;WAHR\nLi, Bo;;FALSCH',
     'a sep= line': 'sep=;\nname;netPay;ok\nJosé;1 234,50;yes\nLi, Bo;;no',
     tabs: 'name\tnetPay\tok\nJosé\t1,234.5\tTRUE\nLi, Bo\t\tFALSE',
-    'a title and empty rows': `"Pay, by name",,\n5" of rain; more\n\n${CLEAN.replace('\n', '\n,,\n')}\n,,\n`,
+    'a title and empty rows': `"Pay, by name",,\n"Draft" of 5" rain; more\n\n${CLEAN.replace('\n', '\n,,\n')}\n,,\n`,
     'other spellings of the names': CLEAN.replace('name,netPay,ok', ' NAME ,Net pay,Ok'),
     'an index, another order and more columns':
       ',ok,x,netPay,name\n0,1,a,1.2345e3,José\n1,0,,,"Li, Bo"',
@@ -46,6 +46,8 @@ describe('reading a CSV', () => {
     'a word that is no boolean': [withRow('Bo,1,maybe'), /Row 4, column "ok": "maybe"/],
     'a bare decimal comma': [withRow('Bo,1,5,true'), /Row 4 goes on past the last column, "ok"/],
     'a short row': [withRow('Bo,1'), /Row 4 .* ends before column "ok"/],
+    'a row of totals': [withRow('Bo,2,true\nTotal,3,'), /Row 5, column "netPay": this is a total/],
+    'a zero byte': [withRow('Bo\0,1,true'), /line 4 holds a zero byte/],
     'an open quote': [withRow('"Bo,1,true'), /Row 4, column "name": a quote is not closed/],
     'a quote that swallows a row': [withRow('"Bo,1,true\n"Cy",2,true'), /Row 4, column "name"/],
     'a comma that could be either': [withRow('Bo,"1,234",true'), /could be 1234 or 1.234/],
@@ -69,6 +71,7 @@ describe('reading a CSV', () => {
     assert.deepEqual(await read('1.234', '0.5'), [1.234, 0.5]);
     assert.deepEqual(await read('1,234', '0,125'), [1.234, 0.125]);
     assert.deepEqual(await read('1,234', '1,234,567', '12,34,567'), [1234, 1234567, 1234567]);
+    assert.deepEqual(await read('(1,234.5)', '2-', '−3', '４２'), [-1234.5, -2, -3, 42]);
     await assert.rejects(read('1,234', '0,5', '0.5'), /could be/);
   });
 
@@ -79,6 +82,10 @@ describe('reading a CSV', () => {
       rows.map(({ text }) => text),
       ['007', '008', ' a ', '5" nail', 'NA', 'x, y', 'two\nlines'],
     );
+  });
+
+  it('takes a row that is only named Total', async () => {
+    assert.equal((await accepted(people, withRow('Total,7,true'))).length, 2);
   });
 
   it('stops listing faults', async () => {

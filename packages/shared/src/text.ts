@@ -73,6 +73,6 @@ function decodeAs(bytes: Uint8Array, encoding: string): string {
   }
 }
 
-function lineAt(text: string, index: number): number {
+export function lineAt(text: string, index: number): number {
   return text.slice(0, index).split(/\r\n?|\n/).length;
 }

@@ -31,16 +31,6 @@ function fromBody(
     body.length === 0 && query.method === 'call' && query.origin === 'http'
       ? queryStringOf(query.url ?? '')
       : decodeBody(body, query.contentType ?? '', schema);
-  return input instanceof Promise
-    ? input.then((decoded) => validate(query, decoded, schema))
-    : validate(query, input, schema);
-}
-
-function validate(
-  query: Query,
-  input: unknown,
-  schema: Schema | undefined,
-): unknown[] | Promise<unknown[]> {
   if (input instanceof Form) {
     return schema ? accept(query, validateForm(input, schema)) : [input.toObject()];
   }

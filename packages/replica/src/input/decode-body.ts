@@ -1,11 +1,12 @@
 import type { Schema } from '@troupe/sdk/schema';
 import type { IoShape } from '@troupe/shared/manifest';
 import { charsetOf, decodeText } from '@troupe/shared/text';
-import { parseMultipart, parseUrlEncoded } from './form.js';
+import { parseUrlEncoded } from './form.js';
 import { inputShape } from './input-shape.js';
 import { unreadable } from './invalid-input.js';
 import { looksLikeJson, parseJson } from './parse-json.js';
 import { parseMsgpack } from './parse-msgpack.js';
+import { parseMultipart } from './parse-multipart.js';
 
 type Format = 'json' | 'msgpack' | 'text' | 'form' | 'multipart' | 'bytes';
 
@@ -14,7 +15,7 @@ export function decodeBody(
   body: Uint8Array,
   contentType: string,
   schema: Schema | undefined,
-): unknown | Promise<unknown> {
+): unknown {
   const format = formatOf(contentType);
   const shape = inputShape(schema);
   if (body.length === 0 && format !== 'text') return undefined;

@@ -1,4 +1,6 @@
-import { unreadable } from './invalid-input.js';
+import { ServeError } from '@troupe/shared/errors';
+
+const MAX_PARTS = 10_000;
 
 export type Part = string | File;
 
@@ -7,7 +9,9 @@ export class Form {
   readonly parts = new Map<string, Part[]>();
 
   constructor(entries: Iterable<[string, Part]>) {
+    let count = 0;
     for (const [name, part] of entries) {
+      if (++count > MAX_PARTS) throw new ServeError(413, `The form has over ${MAX_PARTS} parts.`);
       // What a browser sends for a file input that was left empty.
       if (typeof part !== 'string' && part.name === '' && part.size === 0) continue;
       const earlier = this.parts.get(name);
@@ -34,17 +38,4 @@ export function queryStringOf(url: string): Form {
 
 export function parseUrlEncoded(text: string): Form {
   return new Form(new URLSearchParams(text));
-}
-
-export async function parseMultipart(body: Uint8Array, contentType: string): Promise<Form> {
-  if (!/boundary=/i.test(contentType)) {
-    const cause = 'Its Content-Type names no boundary. Let the HTTP client set that header';
-    throw unreadable('multipart', cause);
-  }
-  try {
-    const message = new Response(body, { headers: { 'content-type': contentType } });
-    return new Form((await message.formData()) as Iterable<[string, Part]>);
-  } catch {
-    throw unreadable('multipart', 'A part is cut short, or its boundary or headers are wrong');
-  }
 }

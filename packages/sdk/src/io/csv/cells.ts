@@ -10,11 +10,6 @@ const BOOLEANS = new Map([
   ...FALSE_WORDS.split(' ').map((word) => [word, false] as const),
 ]);
 
-/** Exporters write ="007" to keep a spreadsheet from dropping the zeros. */
-export function unwrapFormula(cell: string): string {
-  return cell[0] === '=' ? (/^="([^"]*)"$/.exec(cell)?.[1] ?? cell) : cell;
-}
-
 export function readCell(
   cell: string,
   type: ColumnType,

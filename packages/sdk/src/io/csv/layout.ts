@@ -1,8 +1,8 @@
 // Finds a CSV's separator and header. The columns are known, so nothing here is statistical: the
 // right separator is the one under which some row holds their names.
-import { type Options, parse } from 'csv-parse/sync';
 import type { SchemaIssue } from '../../schema.js';
 import { quote } from '../issues.js';
+import { recordsOf } from './records.js';
 
 const SEPARATORS = [',', ';', '\t', '|'];
 /** For a file of one column, where a comma is part of the cell. Text never holds this character. */
@@ -20,17 +20,13 @@ export interface Layout {
   places: number[][];
 }
 
-export function parserOptions(separator: string): Options {
-  return { delimiter: separator, record_delimiter: '\n', relax_column_count: true, trim: true };
-}
-
 export function findLayout(text: string, names: string[]): Layout | SchemaIssue[] {
   const start = text.slice(0, MAX_SEARCHED_CHARACTERS);
   let best: Layout | undefined;
   for (const separator of SEPARATORS) {
-    for (const [at, header] of leadingRows(start, separator).entries()) {
-      if (!header.some(Boolean)) continue;
-      const layout = { separator, header, headerRow: at + 1, places: locate(names, header) };
+    for (const { row, cells } of recordsOf(start, separator)) {
+      if (row > MAX_HEADER_ROW) break;
+      const layout = { separator, header: cells, headerRow: row, places: locate(names, cells) };
       if (!best || isBetter(layout, best)) best = layout;
     }
   }
@@ -38,24 +34,6 @@ export function findLayout(text: string, names: string[]): Layout | SchemaIssue[
   const issues = checkHeader(best, names);
   if (issues.length > 0) return issues;
   return best.header.length === 1 ? { ...best, separator: NO_SEPARATOR } : best;
-}
-
-function leadingRows(text: string, separator: string): string[][] {
-  const rows: string[][] = [];
-  try {
-    parse(text, {
-      ...parserOptions(separator),
-      relax_quotes: true,
-      to: MAX_HEADER_ROW,
-      on_record: (row: string[]) => {
-        rows.push(row);
-        return row;
-      },
-    });
-  } catch {
-    // A wrong separator makes nonsense of the quotes. The rows before that still count.
-  }
-  return rows;
 }
 
 function isBetter(layout: Layout, than: Layout): boolean {

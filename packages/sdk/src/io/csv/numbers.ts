@@ -4,6 +4,9 @@ import { quote, Refusal } from '../issues.js';
 export type DecimalMark = '.' | ',';
 
 const MAX_NUMBER_CHARACTERS = 400;
+/** Most cells are one of these, and need no closer look. */
+const PLAIN_INTEGER = /^-?\d{1,15}$/;
+const PLAIN_FRACTION = /^-?\d{1,15}\.\d+$/;
 
 function numberPattern(decimal: string, group: string): RegExp {
   const thousands = `[1-9]\\d{0,2}([${group} '])\\d{3}(?:\\1\\d{3})*`;
@@ -17,37 +20,46 @@ const PATTERNS = { '.': numberPattern('.', ','), ',': numberPattern(',', '.') };
 /** The cell in the form that `Number` reads, if it is a number under this decimal mark. */
 function spell(cell: string, mark: DecimalMark): string | undefined {
   if (cell.length > MAX_NUMBER_CHARACTERS) return undefined;
-  const text = cell.replace(/\s/g, ' ').replaceAll('’', "'").replaceAll('−', '-');
+  const text = cell
+    .replace(/[\s＋-９]/g, (wide) => wide.normalize('NFKC'))
+    .replaceAll('’', "'")
+    .replaceAll('−', '-')
+    // Accounts write a negative number as (5) or 5-.
+    .replace(/^\((.+)\)$|^(.+)-$/, '-$1$2');
   if (!PATTERNS[mark].test(text)) return undefined;
   return mark === '.' ? text.replace(/[, ']/g, '') : text.replace(/[. ']/g, '').replace(',', '.');
 }
 
 /**
- * The decimal mark that a file's numbers prove, as 0,5 or 1,234.5 do and 1,234 does not. It is
- * `undefined` where they prove neither, and 'both' where they disagree.
+ * The decimal mark that a file's numbers prove, as 0,5 or 1,234.5 do and 1,234 does not. There is
+ * none where they disagree, or where they prove neither and the file could be from any locale.
  */
-export function provenMark(cells: Iterable<string>): DecimalMark | 'both' | undefined {
+export function decimalMark(cells: Iterable<string>, separator: string): DecimalMark | undefined {
   let proven: DecimalMark | undefined;
+  // Locales that write 1.234 for a thousand save with semicolons or tabs.
+  let isPlain = separator !== ';' && separator !== '\t';
   for (const cell of cells) {
-    if (!/[.,]/.test(cell)) continue;
+    if (!/[.,．，]/.test(cell) || (proven === '.' && PLAIN_FRACTION.test(cell))) continue;
+    if (cell.includes(',')) isPlain = false;
     const [point, comma] = [spell(cell, '.'), spell(cell, ',')];
     if ((point === undefined) === (comma === undefined)) continue;
     const mark = point === undefined ? ',' : '.';
-    if (proven && proven !== mark) return 'both';
+    if (proven && proven !== mark) return undefined;
     proven = mark;
   }
-  return proven;
+  return proven ?? (isPlain ? '.' : undefined);
 }
 
 /** `mark` settles the cells that can be read both ways. Without it, they are refused. */
 export function readNumber(cell: string, mark: DecimalMark | undefined): number | Refusal {
-  if (/^-?\d{1,15}$/.test(cell)) return Number(cell);
+  if (PLAIN_INTEGER.test(cell)) return Number(cell);
+  if (mark === '.' && PLAIN_FRACTION.test(cell)) return Number(cell);
   const [point, comma] = [spell(cell, '.'), spell(cell, ',')];
   if (point && comma && point !== comma && !mark) {
     const [whole, fraction] = point.includes('.') ? [comma, point] : [point, comma];
     return new Refusal(
       `${quote(cell)} could be ${whole} or ${fraction}, and no other number in the file settles ` +
-        `it. Write it as ${whole} or as ${cell}0`,
+        `it. Write it without the mark, or with a fourth decimal`,
     );
   }
   const spelled = mark === ',' ? (comma ?? point) : (point ?? comma);
