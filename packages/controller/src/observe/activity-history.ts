@@ -1,0 +1,101 @@
+import type { Series } from '@troupe/shared/metrics/series';
+import type { Activity, ActivityPoint } from '@troupe/shared/status';
+import {
+  type ActivityTally,
+  AT,
+  emptyTally,
+  latencyQuantileMs,
+  tallyByDeployment,
+} from './activity-tally.js';
+import { countParameter } from './count-parameter.js';
+
+const HISTORY_SECONDS = 300;
+/** Members greet a new controller with all that they ever counted, which is no burst of traffic. */
+const WARM_UP_MS = 3000;
+/**
+ * Members report on their own clocks, so one sample may catch no report and the next one two. An
+ * even average would show that as a dip and a spike; this taper keeps it within a twelfth.
+ */
+const WEIGHTS = [1, 2, 3, 3, 2, 1];
+
+interface Sample {
+  time: number;
+  seconds: number;
+  /** Gauges as they stood, and what the counters gained. Idle deployments are left out. */
+  changes: Map<string, ActivityTally>;
+}
+
+/** The last five minutes of each deployment. Points are worked out only when someone asks. */
+export class ActivityHistory {
+  readonly #samples: Sample[] = [];
+  #totals = new Map<string, ActivityTally>();
+  #startedAt: number | undefined;
+
+  sample(series: readonly Series[], now: number): void {
+    this.#startedAt ??= now;
+    const elapsedMs = now - (this.#samples.at(-1)?.time ?? now - 1000);
+    // The clock was set back, and a chart's times must rise.
+    if (elapsedMs < 0) this.#samples.length = 0;
+    if (elapsedMs === 0) return;
+
+    const warm = Math.abs(now - this.#startedAt) >= WARM_UP_MS;
+    const totals = tallyByDeployment(series);
+    const changes = new Map<string, ActivityTally>();
+    for (const [key, total] of totals) {
+      const before = warm ? this.#totals.get(key) : total;
+      const change = total.map((value, at) =>
+        at < AT.requests ? value : Math.max(0, value - (before?.[at] ?? 0)),
+      );
+      if (change.some((value) => value > 0)) changes.set(key, change);
+    }
+    this.#totals = totals;
+    this.#samples.push({ time: now, seconds: elapsedMs > 0 ? elapsedMs / 1000 : 1, changes });
+    if (this.#samples.length > HISTORY_SECONDS + WEIGHTS.length) this.#samples.shift();
+  }
+
+  /** `seconds` asks for only the newest points. */
+  read(params: URLSearchParams): Activity {
+    const key = `${params.get('application') ?? 'default'}/${params.get('deployment')}`;
+    const count = countParameter(params, 'seconds', {
+      usual: HISTORY_SECONDS,
+      most: HISTORY_SECONDS,
+    });
+    const points: ActivityPoint[] = [];
+    for (let end = this.#samples.length; end > 0 && points.length < count; end--) {
+      const window = this.#samples.slice(Math.max(0, end - WEIGHTS.length), end);
+      points.push(pointOf(window.reverse(), key));
+    }
+    return { points: points.reverse() };
+  }
+}
+
+function pointOf(newestFirst: readonly Sample[], key: string): ActivityPoint {
+  const weighted = emptyTally();
+  let seconds = 0;
+  for (const [age, sample] of newestFirst.entries()) {
+    const weight = WEIGHTS[age] as number;
+    seconds += weight * sample.seconds;
+    sample.changes.get(key)?.forEach((value, at) => {
+      (weighted[at] as number) += weight * value;
+    });
+  }
+  const newest = newestFirst[0] as Sample;
+  const gauges = newest.changes.get(key);
+  const total = (at: number): number => weighted[at] as number;
+  const p50Ms = latencyQuantileMs(weighted, 0.5);
+  const p99Ms = latencyQuantileMs(weighted, 0.99);
+  return {
+    time: newest.time,
+    requestsPerSecond: round(total(AT.requests) / seconds),
+    errorsPerSecond: round(total(AT.errors) / seconds),
+    p50Ms: p50Ms && round(p50Ms),
+    p99Ms: p99Ms && round(p99Ms),
+    queued: gauges?.[AT.queued] ?? 0,
+    ongoing: gauges?.[AT.ongoing] ?? 0,
+    batchSize: total(AT.batches) > 0 ? round(total(AT.batchUnits) / total(AT.batches)) : null,
+  };
+}
+
+function round(value: number): number {
+  return Math.round(value * 1000) / 1000;
+}

@@ -1,0 +1,69 @@
+import { METRICS } from '@troupe/shared/metrics/catalogue';
+import type { Series } from '@troupe/shared/metrics/series';
+
+const LATENCY_BOUNDS = METRICS.latency.bounds ?? [];
+
+/** Where each number stands in a tally. The latency buckets take up the rest. */
+export const AT = {
+  queued: 0,
+  ongoing: 1,
+  requests: 2,
+  errors: 3,
+  batches: 4,
+  batchUnits: 5,
+  latency: 6,
+} as const;
+
+/** The numbers of one deployment that its charts are made from, summed over its methods. */
+export type ActivityTally = Float64Array;
+
+export function emptyTally(): ActivityTally {
+  return new Float64Array(AT.latency + LATENCY_BOUNDS.length + 1);
+}
+
+type Reader = (values: readonly number[]) => readonly number[];
+const asGiven: Reader = (values) => values;
+const bucketsOf: Reader = (values) => values.slice(0, -1);
+const countAndSum: Reader = (values) => [sum(bucketsOf(values)), values.at(-1) ?? 0];
+
+const SOURCES = new Map<string, [at: number, read: Reader]>([
+  [METRICS.queued.name, [AT.queued, asGiven]],
+  [METRICS.ongoing.name, [AT.ongoing, asGiven]],
+  [METRICS.requests.name, [AT.requests, asGiven]],
+  [METRICS.errors.name, [AT.errors, asGiven]],
+  [METRICS.batchSize.name, [AT.batches, countAndSum]],
+  [METRICS.latency.name, [AT.latency, bucketsOf]],
+]);
+
+/** Keyed by `application/deployment`. */
+export function tallyByDeployment(series: readonly Series[]): Map<string, ActivityTally> {
+  const tallies = new Map<string, ActivityTally>();
+  for (const { name, labels, values } of series) {
+    const source = SOURCES.get(name);
+    if (!source) continue;
+    const key = `${labels.application}/${labels.deployment}`;
+    const tally = tallies.get(key) ?? emptyTally();
+    tallies.set(key, tally);
+    const [start, read] = source;
+    for (const [at, value] of read(values).entries()) (tally[start + at] as number) += value;
+  }
+  return tallies;
+}
+
+/** Interpolates within a bucket, as Prometheus's `histogram_quantile` does. */
+export function latencyQuantileMs(tally: ActivityTally, quantile: number): number | null {
+  const counts = [...tally.subarray(AT.latency)];
+  let rank = sum(counts) * quantile;
+  if (rank === 0) return null;
+  for (const [at, upper] of LATENCY_BOUNDS.entries()) {
+    const count = counts[at] ?? 0;
+    const lower = LATENCY_BOUNDS[at - 1] ?? 0;
+    if (rank <= count) return (lower + ((upper - lower) * rank) / count) * 1000;
+    rank -= count;
+  }
+  return (LATENCY_BOUNDS.at(-1) ?? 0) * 1000;
+}
+
+function sum(values: readonly number[]): number {
+  return values.reduce((total, value) => total + value, 0);
+}
