@@ -1,16 +1,22 @@
 import type { DeploymentSpec } from '@troupe/shared/application';
+import type { ServeError } from '@troupe/shared/errors';
 import type { Tallies } from '@troupe/shared/metrics/series';
 import type { Route } from '@troupe/shared/routes';
 import type { Store } from '@troupe/shared/store/store';
 import type { Invocation } from '../invocation.js';
 import type { Hook } from '../methods.js';
+import type { Reply } from '../output/reply.js';
 import type { ScopeHome } from '../work-scope.js';
 
 /** The use of one instance by one call. */
 export interface Lease {
   readonly instance: object;
+  /** Sees the reply before any of it is sent, and gives the one to send. */
+  guard?(reply: Reply): Reply;
   /** Called when the call has succeeded, before its reply or its stream's end. It may still fail it. */
   commit?(): Promise<void>;
+  /** Called when the call has failed, before it says so. An error given here is sent instead. */
+  rollBack?(): Promise<ServeError | undefined>;
   /** Always called, and last. */
   release?(): void;
 }

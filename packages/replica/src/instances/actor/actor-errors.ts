@@ -1,0 +1,25 @@
+// What callers are told. The store's own message names its address, so that goes only to the log.
+import { MAX_STATE_BYTES } from '@troupe/shared/actor-state';
+import { ServeError } from '@troupe/shared/errors';
+
+export function storeDown(deployment: string): ServeError {
+  const message = `${deployment} cannot reach the store that holds its state. Nothing was changed.`;
+  return new ServeError(503, message);
+}
+
+export function keyLost(deployment: string): ServeError {
+  const message = `This replica of ${deployment} lost the key during the call. Nothing was changed.`;
+  return new ServeError(503, message);
+}
+
+export function commitUnknown(deployment: string): ServeError {
+  const message = `${deployment} lost its store while it was committing. The change may be saved.`;
+  return new ServeError(502, message);
+}
+
+export function stateTooLarge(deployment: string, bytes: number): ServeError {
+  const message =
+    `The state of this ${deployment} would be ${bytes} bytes, and the limit is 1 MiB ` +
+    `(${MAX_STATE_BYTES}). Nothing was changed. Keep less in it, or spread it over more keys.`;
+  return new ServeError(413, message);
+}

@@ -1,0 +1,65 @@
+import { decodeState, encodeState } from '@troupe/shared/actor-state';
+import { messageOf } from '@troupe/shared/failure';
+import type { LinkedQueue, Queueable } from '@troupe/shared/linked-queue';
+
+/** A record as the store holds it, or `undefined` for no state. */
+export type StoredState = Uint8Array | undefined;
+
+export function sameState(a: StoredState, b: StoredState): boolean {
+  return a === b || (a !== undefined && b !== undefined && Buffer.compare(a, b) === 0);
+}
+
+/** Encodes the instance's `state` as it is now. */
+export function snapshotOf(instance: object): StoredState | Promise<StoredState> {
+  const { state } = instance as { state?: unknown };
+  try {
+    return state === undefined ? undefined : encodeState(state);
+  } catch (error) {
+    throw new TypeError(`The actor's state cannot be saved: ${messageOf(error)}`);
+  }
+}
+
+/** One key's instance, and how its `state` stands to the store. */
+export class Actor implements Queueable<Actor> {
+  queue: LinkedQueue<Actor> | undefined = undefined;
+  ahead: Actor | undefined = undefined;
+  behind: Actor | undefined = undefined;
+  /** Settles when `instance` is ready for calls. Undefined from then on. */
+  loading: Promise<void> | undefined = undefined;
+  instance!: { state?: unknown };
+  /** The state before the running call. It is not `stored` if `setup()` has changed it. */
+  baseline: StoredState = undefined;
+  /** Loading the key again would not give `baseline`, so even a call that only reads commits it. */
+  unsaved = false;
+  idleSince = 0;
+  /** What it counts for in the cache. */
+  bytes = 0;
+
+  constructor(
+    readonly key: string,
+    /** What the store held when this instance last saw it. */
+    public stored: StoredState,
+  ) {}
+
+  committed(record: StoredState): void {
+    this.stored = this.baseline = record;
+    this.unsaved = false;
+  }
+
+  /** Undoes what a call did to `state`. One that did nothing to it leaves the same objects. */
+  restore(): void {
+    if (this.#isUntouched()) return;
+    this.instance.state = this.baseline && decodeState(this.baseline);
+  }
+
+  #isUntouched(): boolean {
+    try {
+      const snapshot = snapshotOf(this.instance);
+      if (!(snapshot instanceof Promise)) return sameState(snapshot, this.baseline);
+      snapshot.catch(() => {});
+      return false;
+    } catch {
+      return false;
+    }
+  }
+}

@@ -1,0 +1,74 @@
+import { METRICS } from '@troupe/shared/metrics/catalogue';
+import type { Invocation } from '../../invocation.js';
+import type { InstanceHost, Lease } from '../instances.js';
+import { KeyedInstances } from '../keyed-instances.js';
+import { ActorCache } from './actor-cache.js';
+import { ActorLease, COMMIT_OUTCOMES, type LeaseHome } from './actor-lease.js';
+import { KeyLocks } from './key-locks.js';
+
+/** One timer renews every lock and finds every idle actor, so that no call needs its own. */
+const SWEEP_PERIOD_MS = 250;
+
+/**
+ * Instances with durable state. Each call locks its key in the store, runs on an instance that has
+ * seen exactly what is stored, and commits as it unlocks. The call server runs a key's calls in turn.
+ */
+export class Actors extends KeyedInstances {
+  readonly #locks: KeyLocks;
+  readonly #home: LeaseHome;
+  #sweeper: NodeJS.Timeout | undefined;
+
+  constructor(host: InstanceHost) {
+    super(host);
+    const { application, deployment, tallies } = host;
+    const commits = Object.fromEntries(
+      COMMIT_OUTCOMES.map((outcome) => [
+        outcome,
+        tallies.of(METRICS.actorCommits, { application, deployment, outcome }),
+      ]),
+    ) as LeaseHome['commits'];
+    this.#locks = new KeyLocks(host);
+    this.#home = { deployment, commits, cache: new ActorCache(this.residents, this.sample) };
+  }
+
+  override async start(): Promise<void> {
+    this.#sweeper = setInterval(() => this.#sweep(), SWEEP_PERIOD_MS).unref();
+    // Early, to spare the first call. If the store is down, each call tries again.
+    await this.#locks.store.open().catch(() => {});
+  }
+
+  override teardown(): Promise<void> {
+    clearInterval(this.#sweeper);
+    return super.teardown();
+  }
+
+  protected async lease(key: string, invocation: Invocation): Promise<Lease> {
+    const { cache } = this.#home;
+    const lock = await this.#locks.take(key, invocation);
+    const actor = cache.checkOut(key, lock.stored);
+    try {
+      if (actor.loading) await unlessCancelled(actor.loading, invocation);
+      if (invocation.cancellation) throw invocation.cancellation;
+      return new ActorLease(this.#home, actor, lock);
+    } catch (error) {
+      // A load that outlasts this call goes on, and serves the next.
+      cache.checkIn(actor);
+      lock.free().catch(() => {});
+      throw error;
+    }
+  }
+
+  #sweep(): void {
+    const now = performance.now();
+    this.#locks.maintain(now);
+    this.#home.cache.evictIdleSince(now - (this.host.spec.actor?.idleTimeoutMs ?? 0));
+  }
+}
+
+function unlessCancelled(work: Promise<void>, invocation: Invocation): Promise<void> {
+  return new Promise((resolve, reject) => {
+    if (invocation.cancellation) reject(invocation.cancellation);
+    invocation.onCancel(reject);
+    work.then(resolve, reject);
+  });
+}

@@ -1,0 +1,157 @@
+import { isDeepStrictEqual } from 'node:util';
+import { scopeStorage } from '@troupe/sdk/scope';
+import { finishesWithin } from '@troupe/shared/deferred';
+import { ServeError } from '@troupe/shared/errors';
+import { toError } from '@troupe/shared/failure';
+import { METRICS } from '@troupe/shared/metrics/catalogue';
+import type { Tally } from '@troupe/shared/metrics/series';
+import type { Hook } from '../methods.js';
+import type { InstanceHost } from './instances.js';
+
+interface Resident {
+  loaded: Promise<object>;
+  /** Set once it is loaded. */
+  instance?: object;
+  /** Settles when the hooks that were asked of it have ended, so that `teardown()` comes last. */
+  hooks?: Promise<unknown> | undefined;
+}
+
+/** Runs work that belongs to no request, though one may have set it off. */
+export function outsideRequests<Result>(work: () => Result): Result {
+  return scopeStorage.run(undefined as never, work);
+}
+
+/**
+ * The life of each key's instance: constructor, hooks and metrics. Which keys to hold is for its
+ * owner to say. A key's new instance is not made until its old one has been torn down.
+ */
+export class Residents {
+  readonly #residents = new Map<string, Resident>();
+  readonly #unloading = new Map<string, Promise<void>>();
+  readonly #tallies: Record<'instances' | 'loaded' | 'failed' | 'evictions', Tally>;
+
+  constructor(private readonly host: InstanceHost) {
+    const { application, deployment, tallies } = host;
+    const labels = { application, deployment };
+    this.#tallies = {
+      instances: tallies.of(METRICS.keyedInstances, labels),
+      loaded: tallies.of(METRICS.keyedLoads, { ...labels, outcome: 'loaded' }),
+      failed: tallies.of(METRICS.keyedLoads, { ...labels, outcome: 'failed' }),
+      evictions: tallies.of(METRICS.keyedEvictions, labels),
+    };
+  }
+
+  /** `prepare` runs between the constructor and `setup()`. A load that fails leaves nothing here. */
+  load(key: string, prepare?: (instance: object) => void): Promise<object> {
+    const resident: Resident = {
+      loaded: this.#loadInTime(key, prepare).then(
+        (instance) => {
+          resident.instance = instance;
+          this.#tallies.loaded.add();
+          this.#tallies.instances.add();
+          return instance;
+        },
+        (error: unknown) => {
+          if (this.#residents.get(key) === resident) this.#residents.delete(key);
+          this.#tallies.failed.add();
+          throw error;
+        },
+      ),
+    };
+    this.#residents.set(key, resident);
+    return resident.loaded;
+  }
+
+  /** Never rejects. */
+  evict(key: string): Promise<void> {
+    if (this.#residents.has(key)) this.#tallies.evictions.add();
+    return this.#unload(key);
+  }
+
+  /** Runs a hook on every loaded instance, and rejects if one throws. */
+  async runHook(hook: Hook, ...args: unknown[]): Promise<void> {
+    const runs: Promise<void>[] = [];
+    for (const [key, resident] of this.#residents) {
+      const { instance, hooks } = resident;
+      if (!instance || !(hook in instance)) continue;
+      const run = this.host.runHook(instance, hook, key, ...args);
+      resident.hooks = Promise.allSettled([hooks, run]).then(() => {});
+      runs.push(run);
+    }
+    for (const result of await Promise.allSettled(runs)) {
+      if (result.status === 'rejected') throw result.reason;
+    }
+  }
+
+  async unloadAll(): Promise<void> {
+    for (const key of this.#residents.keys()) void this.#unload(key);
+    await Promise.all(this.#unloading.values());
+  }
+
+  async #loadInTime(key: string, prepare?: (instance: object) => void): Promise<object> {
+    await this.#unloading.get(key);
+    const { deployment, spec, log } = this.host;
+    const instance = this.host.construct(key);
+    prepare?.(instance);
+    const starting = this.#start(instance, key);
+    if (await finishesWithin(starting, spec.startupTimeoutMs)) return instance;
+    // Nothing can stop it, but whatever it goes on to acquire can be given back.
+    starting.then(
+      () => this.#tearDown(key, instance),
+      () => {},
+    );
+    const message = `${deployment} did not load this key within ${spec.startupTimeoutMs} ms.`;
+    log.error(`${message} Raise startupTimeoutMs if setup() needs longer.`, { key });
+    throw new ServeError(503, message);
+  }
+
+  async #start(instance: object, key: string): Promise<void> {
+    const { host } = this;
+    await host.runHook(instance, 'setup', key);
+    try {
+      // A change that comes while this instance is loading reaches it in no other way.
+      for (let applied: unknown; !isDeepStrictEqual(applied, host.spec.userConfig); ) {
+        applied = host.spec.userConfig;
+        if (applied !== undefined) await host.runHook(instance, 'reconfigure', key, applied);
+      }
+    } catch (error) {
+      await this.#tearDown(key, instance);
+      throw error;
+    }
+  }
+
+  #unload(key: string): Promise<void> {
+    const resident = this.#residents.get(key);
+    if (!resident) return Promise.resolve();
+    this.#residents.delete(key);
+    const unloaded = resident.loaded
+      .then(
+        async (instance) => {
+          await this.#tearDown(key, instance, resident.hooks);
+          this.#tallies.instances.add(-1);
+        },
+        () => {},
+      )
+      .then(() => {
+        if (this.#unloading.get(key) === unloaded) this.#unloading.delete(key);
+      });
+    this.#unloading.set(key, unloaded);
+    return unloaded;
+  }
+
+  /** Bounded in time, because other keys wait for the room. */
+  async #tearDown(key: string, instance: object, hooks?: Promise<unknown>): Promise<void> {
+    if (!('teardown' in instance)) return;
+    const { host } = this;
+    const limitMs = host.spec.gracefulShutdownTimeoutMs;
+    try {
+      if (hooks) await finishesWithin(hooks, limitMs);
+      const run = outsideRequests(() => host.runHook(instance, 'teardown', key));
+      if (await finishesWithin(run, limitMs)) return;
+      host.log.warn(`teardown() took more than ${limitMs} ms, and is no longer awaited.`, { key });
+    } catch (thrown) {
+      const { message, stack } = toError(thrown);
+      host.log.error(`teardown() threw: ${message}`, { key, stack });
+    }
+  }
+}
