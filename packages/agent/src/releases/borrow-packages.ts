@@ -1,6 +1,6 @@
-import { readdirSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, realpathSync } from 'node:fs';
 import { mkdir, symlink } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative, sep } from 'node:path';
 import { shortHash } from '@troupe/shared/hash';
 import { installation, PACKAGE_NAME } from '@troupe/shared/installation';
 import { inParallel } from '@troupe/shared/release/in-parallel';
@@ -30,12 +30,27 @@ function packagesSeenFrom(folder: string): Map<string, string> {
   return found;
 }
 
+/** A workspace or a `file:` folder is the project's own code, and must be the release's copy of it. */
+function inRelease(target: string, lender: string, project: string): string {
+  if (!existsSync(target) || !lstatSync(target).isSymbolicLink()) return target;
+  const steps = relative(lender, realpathSync(target)).split(sep);
+  return steps[0] === '..' || steps.includes('node_modules') ? target : join(project, ...steps);
+}
+
 /**
  * Makes a folder whose `node_modules` has a link to each package that `lender` sees, and returns
  * it. One link to the lender's own `node_modules` would bring its copy of Troupe along.
  */
-export async function borrowPackages(lender: string, packagesFolder: string): Promise<string> {
-  const links = [...packagesSeenFrom(lender).set(PACKAGE_NAME, installation().root)];
+export async function borrowPackages(
+  lender: string,
+  packagesFolder: string,
+  project?: string,
+): Promise<string> {
+  const packages = packagesSeenFrom(lender);
+  if (project) {
+    for (const [name, target] of packages) packages.set(name, inRelease(target, lender, project));
+  }
+  const links = [...packages.set(PACKAGE_NAME, installation().root)];
   const folder = join(packagesFolder, `links-${shortHash(links)}`);
   await makeFolderOnce(folder, async (scratch) => {
     await inParallel(links, async ([name, target]) => {

@@ -60,6 +60,10 @@ export function originCanLend(needs: ProjectNeeds, origin: string): boolean {
     const file = join(folder, needs.lockfileName ?? 'package.json');
     return existsSync(file) ? readFileSync(file, 'latin1') : undefined;
   };
+  // A workspace's own packages lie within its folder, where the release's copy of it has none.
+  const locked = Object.keys(needs.npmLockfile?.packages ?? {});
+  if (locked.some((path) => /^(?!\.\.\/|node_modules\/).*\/node_modules\//.test(path)))
+    return false;
   try {
     if (!existsSync(origin) || read(origin) !== read(needs.folder)) return false;
     return needs.dependencies.every(([name]) => {

@@ -17,7 +17,7 @@ async function ownPackagesOf(
   onProgress: (message: string) => void,
 ): Promise<string | undefined> {
   const needs = readProjectNeeds(project);
-  if (originCanLend(needs, origin)) return borrowPackages(origin, packagesFolder);
+  if (originCanLend(needs, origin)) return borrowPackages(origin, packagesFolder, project);
   if (installHasAll(needs, installation().root) && !needs.packageJson.workspaces) return undefined;
 
   const plan = planInstall(needs);

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { messageOf, OperatorError } from '@troupe/shared/failure';
-import type { Path } from '@troupe/shared/spec/problems';
+import { hideAssignment, type Path } from '@troupe/shared/spec/problems';
 import { decodeText } from '@troupe/shared/text';
 import {
   type Document,
@@ -94,7 +94,7 @@ export class ConfigDocument {
           const first = seen.get(String(key));
           if (first !== undefined) {
             const { line } = this.#lines.linePos(first);
-            const name = String(key).replace(/=.*/s, '=…');
+            const name = hideAssignment(String(key));
             throw this.#errorAt(
               offset,
               `the key "${name}" is repeated from line ${line}. Keep one`,

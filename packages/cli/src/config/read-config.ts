@@ -6,7 +6,7 @@ import type { Override } from '@troupe/shared/spec/overrides';
 import { findProblems, type Path, type Problem, valueAt } from '@troupe/shared/spec/problems';
 import { ConfigDocument } from './config-document.js';
 import { type Config, configSchema, ownerIn } from './config-schema.js';
-import { findProject, missingFileProblem } from './find-project.js';
+import { findProject, MODULE_EXTENSION, missingFileProblem } from './find-project.js';
 import { DEFAULT_APPLICATION, type Target } from './target.js';
 
 const MAX_PROBLEMS_SHOWN = 10;
@@ -76,7 +76,9 @@ function checkApplication(application: Application, at: Path, modulePath: string
       })),
     ),
   ];
-  const missing = missingFileProblem(modulePath);
+  const missing =
+    missingFileProblem(modulePath) ??
+    (MODULE_EXTENSION.test(modulePath) ? undefined : 'is not a .ts or .js file.');
   if (!missing) return problems;
   return [
     { path: [...at, 'module'], message: `the module ${application.module} ${missing}` },

@@ -13,6 +13,7 @@ export interface Problem {
 export type Owner = (path: Path) => { name: string; steps: number };
 
 const MAX_SHOWN_LENGTH = 40;
+const MAX_ISSUES = 200;
 
 export function valueAt(value: unknown, path: Path): unknown {
   return path.reduce((at, step) => (at as Record<PropertyKey, unknown> | null)?.[step], value);
@@ -59,7 +60,6 @@ function describe(
 ): Problem[] {
   const { path } = issue;
   const { name, steps } = owner(path);
-  // `NAME=value`, written where a name belongs, would put the value in the message.
   const key = z.core.toDotPath(path.slice(steps).map((step) => hideAssignment(step)));
   const subject = key ? `"${key}" in ${name}` : name;
   if (issue.code === 'unrecognized_keys') {
@@ -82,8 +82,9 @@ function describe(
   ];
 }
 
-function hideAssignment<Step extends PropertyKey>(step: Step): Step | string {
-  return typeof step === 'string' ? step.replace(/=.*/s, '=…') : step;
+/** `NAME=value` or `NAME:value`, written where a name belongs, would put a secret in a message. */
+export function hideAssignment<Step extends PropertyKey>(step: Step): Step | string {
+  return typeof step === 'string' ? step.replace(/([=:\s]).*/s, '$1…') : step;
 }
 
 /**
@@ -92,7 +93,20 @@ function hideAssignment<Step extends PropertyKey>(step: Step): Step | string {
  */
 export function findProblems(schema: z.ZodType, value: unknown, owner: Owner): Problem[] {
   const result = schema.safeParse(value, { error: () => 'must be well formed', jitless: true });
-  const problems = result.error?.issues.flatMap((issue) => describe(issue, value, schema, owner));
+  const issues = result.error?.issues.slice(0, MAX_ISSUES) ?? [];
+  const problems = issues
+    .filter((issue) => !issues.some((other) => isMisspelledIn(other, issue.path, value)))
+    .flatMap((issue) => describe(issue, value, schema, owner));
   // One value may fail several checks that have one wording.
-  return [...new Map(problems?.map((problem) => [problem.message, problem])).values()];
+  return [...new Map(problems.map((problem) => [problem.message, problem])).values()];
+}
+
+/** A required key that was misspelled is one mistake, not an unknown key and a missing one. */
+function isMisspelledIn(issue: z.core.$ZodIssue, path: Path, value: unknown): boolean {
+  return (
+    issue.code === 'unrecognized_keys' &&
+    issue.path.join() === path.slice(0, -1).join() &&
+    valueAt(value, path) === undefined &&
+    issue.keys.some((key) => closestName(key, [String(path.at(-1))]))
+  );
 }

@@ -1,14 +1,12 @@
 import type { Socket } from 'node:net';
 import { messageOf, OperatorError } from '../failure.js';
 import type { Logger } from '../log.js';
+import { adviceOn, isRefusal } from './redis-failures.js';
 import { StallWatch } from './stall-watch.js';
 import { StoreUnavailable } from './store.js';
 
 export const ANSWER_TIMEOUT_MS = 2000;
 const REDIAL_DELAY_MS = 250;
-
-/** Redis gives these before it changes anything. */
-const REFUSAL = /\b(OOM|READONLY|MISCONF|NOREPLICAS|LOADING|BUSY|MASTERDOWN)\b/;
 
 /** A client that never reconnects by itself, and fails its commands when it ends. */
 interface Client {
@@ -39,7 +37,9 @@ export class RedisConnection<Redis extends Client> {
       this.#adopt(await this.dial());
     } catch (error) {
       const problem = messageOf(error);
-      throw new OperatorError(`Cannot use Redis at ${this.label}: ${problem}. ${advice(problem)}`);
+      throw new OperatorError(
+        `Cannot use Redis at ${this.label}: ${problem}. ${adviceOn(problem)}`,
+      );
     }
   }
 
@@ -52,9 +52,10 @@ export class RedisConnection<Redis extends Client> {
       return await command(client);
     } catch (error) {
       const problem = messageOf(error);
-      if (client !== this.#client) throw this.#unavailable(this.#downReason, true);
+      const maybeApplied = !isRefusal(problem);
+      if (client !== this.#client) throw this.#unavailable(this.#downReason, maybeApplied);
       if (problem.includes('READONLY')) this.#lose('it has become a read-only replica');
-      throw this.#unavailable(problem, !REFUSAL.test(problem));
+      throw this.#unavailable(problem, maybeApplied);
     } finally {
       this.#watch.settled(bytes);
     }
@@ -107,12 +108,4 @@ export class RedisConnection<Redis extends Client> {
       this.#redialTimer = setTimeout(() => void this.#redial(), delayMs);
     }
   }
-}
-
-function advice(problem: string): string {
-  if (/NOAUTH|WRONGPASS/.test(problem)) {
-    return 'Give the right password, as in redis://:password@host (for sentinels, add ?sentinelPassword=).';
-  }
-  if (/certificate/i.test(problem)) return 'Give the file of the authority that signed it.';
-  return 'Check that it is running, and that --redis has its address (rediss:// for TLS).';
 }

@@ -4,6 +4,7 @@ import { Redis, type RedisOptions } from 'ioredis';
 import { messageOf, OperatorError } from '../failure.js';
 import type { Logger } from '../log.js';
 import { ANSWER_TIMEOUT_MS, RedisConnection } from './redis-connection.js';
+import { explainDialFailure } from './redis-failures.js';
 import {
   APPLY_CHANGES,
   type Change,
@@ -32,6 +33,14 @@ export async function openRedisStore(
   const ca = settings.caFile && address.tls ? await readAuthority(settings.caFile) : undefined;
   const connection = new RedisConnection(() => dial(address, ca), address.label, log);
   await connection.open();
+  // A user without the right to ask is simply not warned.
+  const memory = await connection.run(0, (client) => client.info('memory')).catch(() => '');
+  const policy = /^maxmemory_policy:(\S+)/m.exec(memory)?.[1] ?? 'noeviction';
+  if (policy !== 'noeviction' && !/^maxmemory:0\b/m.test(memory)) {
+    log.warn(
+      `Redis at ${address.label} drops keys when it is full (${policy}), so releases and actor state may be lost. Set maxmemory-policy to noeviction.`,
+    );
+  }
   return new RedisStore(connection, `troupe:${encodeURIComponent(settings.cluster)}:`);
 }
 
@@ -78,6 +87,8 @@ function clientOptions(address: RedisAddress, ca: Buffer | undefined): RedisOpti
 async function dial(address: RedisAddress, ca: Buffer | undefined): Promise<Client> {
   const client = new Redis(clientOptions(address, ca) as RedisOptions & { replyMapping?: never });
   const limitMs = DIAL_TIMEOUT_MS * address.hosts.length;
+  const fromSentinels: string[] = [];
+  client.on('sentinelError', (error: Error) => fromSentinels.push(error.message));
   let timer: NodeJS.Timeout | undefined;
   try {
     const info = await new Promise<string>((resolve, reject) => {
@@ -86,7 +97,7 @@ async function dial(address: RedisAddress, ca: Buffer | undefined): Promise<Clie
       client.on('error', reject);
       client
         .connect()
-        .then(() => client.info())
+        .then(() => client.info().catch(unlessForbidden))
         .then(resolve, reject);
     });
     if (/^role:slave/m.test(info)) throw new Error('it is a read-only replica');
@@ -94,12 +105,15 @@ async function dial(address: RedisAddress, ca: Buffer | undefined): Promise<Clie
     return client as Client;
   } catch (error) {
     client.disconnect();
-    // A host with several addresses fails with one error for each, and no message of its own.
-    const cause = error instanceof AggregateError ? error.errors[0] : error;
-    throw new Error(messageOf(cause).trim().replace(/\.$/, ''));
+    throw new Error(explainDialFailure(error, fromSentinels));
   } finally {
     clearTimeout(timer);
   }
+}
+
+function unlessForbidden(error: unknown): string {
+  if (messageOf(error).startsWith('NOPERM')) return '';
+  throw error;
 }
 
 interface Waiter {

@@ -48,6 +48,9 @@ export function parseRedisUrl(url: string): RedisAddress {
   if (!parts) throw malformed('cannot be read');
   const [, tls, sentinel, credentials = '', hostList = '', path = '', query = ''] = parts;
 
+  // An @ in a parameter would make the rest of that secret look like the host.
+  if (credentials.includes('?sentinel')) throw malformed('has an @ in a parameter (write %40)');
+
   const hosts = hostList.split(',').map((h) => parseHost(h, sentinel ? SENTINEL_PORT : REDIS_PORT));
   if (!sentinel && hosts.length > 1) throw malformed('has several hosts');
 
