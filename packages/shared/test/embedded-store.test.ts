@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { statSync } from 'node:fs';
 import { defer } from '../../../test/support/cleanup.js';
 import { eventually } from '../../../test/support/eventually.js';
-import { TestProcess } from '../../../test/support/process.js';
+import { succeed, TestProcess } from '../../../test/support/process.js';
 import { TemporaryFolder } from '../../../test/support/project.js';
 import { serveStore } from '../src/store/served-store.js';
 import { openTransport } from '../src/transport/open-transport.js';
@@ -10,10 +10,16 @@ import { bytes, LONG_MS, quietLog, rejectsAsUnavailable, storeForTest, textOf } 
 
 const open = (stateDir: string) => storeForTest({ kind: 'lmdb', stateDir, cluster: 'test' });
 
+/** Node.js's arguments for a program that has `store` open. */
+function withStore(program: string): string[] {
+  const opening = `
+    const { openLmdbStore } = await import('${import.meta.resolve('../src/store/lmdb-store.ts')}');
+    const store = await openLmdbStore({ stateDir: process.argv[1], cluster: 'test' });`;
+  return ['--import', import.meta.resolve('tsx'), '--input-type=module', '-e', opening + program];
+}
+
 /** Adds one to a counter under its lock, for ever, and prints each acknowledged total. */
 const COUNTER = `
-  const { openLmdbStore } = await import('${import.meta.resolve('../src/store/lmdb-store.ts')}');
-  const store = await openLmdbStore({ stateDir: process.argv[1], cluster: 'test' });
   const claim = { key: 'count', token: String(process.pid) };
   for (;;) {
     const { holder, value } = await store.lock(claim, 1000);
@@ -26,14 +32,7 @@ const COUNTER = `
 describe('the lmdb store', () => {
   it('shares its locks between processes, and keeps what killed ones acknowledged', async () => {
     const { root } = new TemporaryFolder();
-    const args = [
-      '--import',
-      import.meta.resolve('tsx'),
-      '--input-type=module',
-      '-e',
-      COUNTER,
-      root,
-    ];
+    const args = [...withStore(COUNTER), root];
     const rivals = [1, 2].map(() => new TestProcess(process.execPath, args));
     const totalsOf = ({ stdout }: TestProcess) => stdout.split('\n').slice(0, -1).map(Number);
     await eventually(() => rivals.every((rival) => totalsOf(rival).length >= 20));
@@ -45,6 +44,16 @@ describe('the lmdb store', () => {
     const { store } = await open(root);
     assert.ok(Number(textOf(await store.get('count'))) >= Math.max(...totals));
     assert.equal(await store.write('k', bytes('v')), true);
+  });
+
+  it('refuses a write that the disk has no room for, and carries on', async () => {
+    const program = withStore(`
+      console.log(await store.write('large', Buffer.alloc(20e6)).catch((error) => error.message));
+      console.log(await store.write('small', Buffer.alloc(1)), await store.keys(''));
+      await store.close();`);
+    const limited = ['-c', 'ulimit -f 8000 && exec "$@"', 'sh', process.execPath];
+    const output = await succeed('sh', [...limited, ...program, new TemporaryFolder().root]);
+    assert.match(output, /^Cannot write to .*disk full\?\ntrue \[ 'small' \]/);
   });
 
   it('is readable by its owner only', async () => {

@@ -7,6 +7,13 @@ import { type Claim, type LockResult, type Store, StoreUnavailable } from './sto
 type Value = Uint8Array | undefined;
 type Lock = [token: string, takenAt: number, ttlMs: number];
 
+const COMMIT_OPTIONS = {
+  // A commit is on disk before anyone can read it, so a power cut takes back nothing that was seen.
+  overlappingSync: false,
+  // Its batches have a promise of their own, which nothing can catch: a full disk would be a crash.
+  eventTurnBatching: false,
+};
+
 /** The distance counts both ways, so that a clock set back cannot make a lock last for hours. */
 function isLive([, takenAt, ttlMs]: Lock): boolean {
   return Math.abs(Date.now() - takenAt) < ttlMs;
@@ -21,7 +28,7 @@ export async function openLmdbStore(settings: {
   try {
     // Releases hold `env` values, so the folder is for its owner alone.
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    const store = new LmdbStore(open({ path, noSubdir: true }), path);
+    const store = new LmdbStore(open({ path, noSubdir: true, ...COMMIT_OPTIONS }), path);
     await store.dropExpiredLocks();
     return store;
   } catch (error) {
@@ -32,14 +39,12 @@ export async function openLmdbStore(settings: {
 }
 
 /**
- * Locks live in the file beside the values, so they hold between processes. lmdb runs the changes
- * of one loop turn in one transaction, and flushes it while the next is under way.
+ * Locks live in the file beside the values, so they hold between processes. That costs a flush for
+ * each change of a lock too, but all the changes that are waiting share one transaction.
  */
 class LmdbStore implements Store {
   readonly #values: Database<Uint8Array, Buffer>;
   readonly #locks: Database<Lock, Buffer>;
-  /** By key, changes not yet on disk. Nobody is shown a value that a power cut could take back. */
-  readonly #unflushed = new Map<string, Promise<unknown>>();
   #closed = false;
 
   constructor(
@@ -52,9 +57,7 @@ class LmdbStore implements Store {
 
   async get(key: string): Promise<Value> {
     this.#refreshView();
-    const value = this.#values.get(Buffer.from(key));
-    await this.#unflushed.get(key);
-    return value;
+    return this.#values.get(Buffer.from(key));
   }
 
   async keys(prefix: string): Promise<string[]> {
@@ -66,37 +69,31 @@ class LmdbStore implements Store {
   }
 
   write(key: string, value: Value, fence?: Claim): Promise<boolean> {
-    return this.#commitDurably(key, () => {
+    return this.#commit(() => {
       if (fence && this.#holderOf(Buffer.from(fence.key)) !== fence.token) return false;
       this.#set(Buffer.from(key), value);
       return true;
     });
   }
 
-  /** It waits for no flush of its own: a power cut that loses the lock also ends its holder. */
-  async lock({ key, token }: Claim, ttlMs: number, stealFrom?: string): Promise<LockResult> {
+  lock({ key, token }: Claim, ttlMs: number, stealFrom?: string): Promise<LockResult> {
     const id = Buffer.from(key);
-    let flushed: Promise<unknown> | undefined;
-    const result = await this.#commit(() => {
+    return this.#commit(() => {
       const holder = this.#holderOf(id) ?? token;
       if (holder !== token && holder !== stealFrom) return { holder, value: undefined };
       this.#locks.putSync(id, [token, Date.now(), ttlMs]);
-      flushed = this.#unflushed.get(key);
       return { holder: token, value: this.#values.get(id) };
     });
-    await flushed;
-    return result;
   }
 
   unlock({ key, token }: Claim, change?: { value: Value }): Promise<boolean> {
     const id = Buffer.from(key);
-    const release = (): boolean => {
+    return this.#commit(() => {
       if (this.#holderOf(id) !== token) return false;
       if (change) this.#set(id, change.value);
       this.#locks.removeSync(id);
       return true;
-    };
-    return change ? this.#commitDurably(key, release) : this.#commit(release);
+    });
   }
 
   async close(): Promise<void> {
@@ -141,20 +138,11 @@ class LmdbStore implements Store {
       // lmdb gives the cause of a failed commit as a second promise, which must not go unhandled.
       const { commitError } = error as { commitError?: Promise<never> };
       const cause = (await commitError?.catch((reason: unknown) => reason)) ?? error;
-      throw new StoreUnavailable(`Cannot write to ${this.path}: ${messageOf(cause)}.`, true);
-    }
-  }
-
-  async #commitDurably(key: string, change: () => boolean): Promise<boolean> {
-    const durable = this.#commit(change).then(async (applied) => {
-      await this.root.flushed;
-      return applied;
-    });
-    this.#unflushed.set(key, durable);
-    try {
-      return await durable;
-    } finally {
-      if (this.#unflushed.get(key) === durable) this.#unflushed.delete(key);
+      const advice = commitError ? ' Is its disk full?' : '';
+      throw new StoreUnavailable(
+        `Cannot write to ${this.path}: ${messageOf(cause)}.${advice}`,
+        true,
+      );
     }
   }
 }
