@@ -142,6 +142,10 @@ describe('a config file that is wrong', () => {
     [CONFIG.replace('café', '12345678901234567890'), /^troupe.yaml:5: a number would lose/],
     [CONFIG.replace('    args', '\targs'), /^troupe.yaml:5: a tab/],
     [`${CONFIG}---\n${CONFIG}`, /^troupe.yaml:9: a second document/],
+    [CONFIG.replace('name: r', 'name:\u00a0r'), /^troupe.yaml:2: .*no-break space/],
+    [CONFIG.replace('model: ', 'model:\u00a0'), /^troupe.yaml:5: .*no-break space/],
+    [CONFIG.replace('name: r', 'name:r'), /^troupe.yaml:2: .*missing colon or space/],
+    [`\`\`\`yaml\n${CONFIG}`, /^troupe.yaml:1: .*Markdown fence/],
     ['applications: []', /^troupe.yaml:1: "applications" .* one or more/],
     ['applications:\n  module: app.ts', /^troupe.yaml:1: "applications" .* list/],
     ['- module: app.ts', /^troupe.yaml:1: the config must be an object/],
@@ -161,7 +165,7 @@ describe('a config file that is wrong', () => {
 
   it('refuses a comment in JSON, which would become part of a key', async () => {
     const text = '{ "applications": [{ "module": "app.ts", "args": {\n// why\n"a": 1 } }] }';
-    assert.match(await load(text, 'troupe.json'), /^troupe.json:2: /);
+    assert.match(await load(text, 'troupe.json'), /^troupe.json:2: .*JSON has none/);
   });
 
   it('never quotes a value from env', async () => {

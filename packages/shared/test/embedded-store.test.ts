@@ -13,9 +13,9 @@ const open = (stateDir: string) => storeForTest({ kind: 'lmdb', stateDir, cluste
 /** Node.js's arguments for a program that has `store` open. */
 function withStore(program: string): string[] {
   const opening = `
-    const { openLmdbStore } = await import('${import.meta.resolve('../src/store/lmdb-store.ts')}');
+    const { openLmdbStore } = await import('${new URL('../src/store/lmdb-store.ts', import.meta.url)}');
     const store = await openLmdbStore({ stateDir: process.argv[1], cluster: 'test' });`;
-  return ['--import', import.meta.resolve('tsx'), '--input-type=module', '-e', opening + program];
+  return ['--import=tsx', '--input-type=module', '-e', opening + program];
 }
 
 /** Adds one to a counter under its lock, for ever, and prints each acknowledged total. */

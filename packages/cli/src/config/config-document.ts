@@ -12,19 +12,8 @@ import {
   LineCounter,
   parseDocument,
   visit,
-  type YAMLError,
 } from 'yaml';
-
-const QUOTE_IT = 'If it is text, put it in quotes';
-
-/** The parser's own words for these would quote the file, which may hold secrets, or be obscure. */
-const SYNTAX_MESSAGES: Partial<Record<YAMLError['code'], string>> = {
-  BAD_DQ_ESCAPE: 'a backslash in double quotes starts no escape. Double it, or use single quotes',
-  BLOCK_AS_IMPLICIT_KEY: `a key is indented too far, or a value has ": " in it. ${QUOTE_IT}`,
-  MULTIPLE_DOCS: 'a second document starts here. List every application under one "applications"',
-  TAB_AS_INDENT: 'a tab indents this line. YAML takes only spaces',
-  TAG_RESOLVE_FAILED: `a value cannot be read. ${QUOTE_IT}`,
-};
+import { explainSyntaxError, NO_BREAK_SPACE, QUOTE_IT } from './syntax-errors.js';
 
 /** A YAML or JSON file's content, and where each part of it was written. */
 export class ConfigDocument {
@@ -33,7 +22,8 @@ export class ConfigDocument {
   readonly #document: Document;
 
   constructor(readonly file: string) {
-    this.#document = parseDocument(readText(file).replace(/\r\n?/g, '\n'), {
+    const text = readText(file).replace(/\r\n?/g, '\n');
+    this.#document = parseDocument(text, {
       lineCounter: this.#lines,
       // As YAML, a comment in a JSON file would be read as part of the next key.
       schema: /\.json$/i.test(file) ? 'json' : 'core',
@@ -44,8 +34,8 @@ export class ConfigDocument {
     });
     const [flaw] = [...this.#document.errors, ...this.#document.warnings];
     if (flaw) {
-      const message = SYNTAX_MESSAGES[flaw.code] ?? flaw.message.replace(/: .*/s, '');
-      throw this.#errorAt(flaw.pos[0], message);
+      const line = text.split('\n')[this.#lines.linePos(flaw.pos[0]).line - 1] ?? '';
+      throw this.#errorAt(flaw.pos[0], explainSyntaxError(flaw, line));
     }
     this.#checkNodes();
     this.#keepTextAsWritten();
@@ -91,6 +81,7 @@ export class ConfigDocument {
         for (const { key } of map.items) {
           const offset = offsetOf(key) ?? offsetOf(map) ?? 0;
           if (!isScalar(key)) throw this.#errorAt(offset, `a key is not a plain name. ${QUOTE_IT}`);
+          if (/^\u00a0|:\u00a0/.test(String(key))) throw this.#errorAt(offset, NO_BREAK_SPACE);
           const first = seen.get(String(key));
           if (first !== undefined) {
             const { line } = this.#lines.linePos(first);
