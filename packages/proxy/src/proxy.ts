@@ -46,7 +46,12 @@ export async function startProxy(
 
   const id = `proxy-${randomBytes(4).toString('hex')}`;
   membership = new Membership(transport, {
-    hello: (epoch) => ({ type: 'proxy', id, epoch }),
+    hello: (epoch) => ({
+      type: 'proxy',
+      id,
+      epoch,
+      applications: gateway.ingresses.map(({ application }) => application),
+    }),
     report: (first) => ({
       type: 'report',
       demand: gateway.routers.takeDemand(),

@@ -7,6 +7,7 @@ import { resolveMethod, syncToAsync } from './methods.js';
 import { toRequest } from './mounted-fetch.js';
 import { ensureSerializableResponse } from './output/ensure-serializable-response.js';
 import { sendStream } from './output/send-stream.js';
+import { postMortem } from './post-mortem.js';
 
 /** Runs one call to its end and answers it, whichever protocol it came by. It never rejects. */
 export async function invokeSingle(invocation: Invocation, instances: Instances): Promise<void> {
@@ -52,6 +53,7 @@ function wrapError(thrown: unknown, invocation: Invocation): ServeError | Remote
   const cause = toError(thrown);
   const error = new RemoteError(deployment, method, cause);
   log.error(error.message, { method, stack: stackWithCauses(cause) });
+  postMortem?.(cause, invocation);
   return error;
 }
 

@@ -6,6 +6,7 @@ import { startTracing } from '@troupe/shared/start-tracing';
 import { tracer } from '@troupe/shared/tracing';
 import { openTransport } from '@troupe/shared/transport/open-transport';
 import { describeUserError, loadApplication } from './loading/load-application.js';
+import { openInspector } from './post-mortem.js';
 import { Replica } from './replica.js';
 import { captureOutput } from './replica-output.js';
 
@@ -34,6 +35,7 @@ async function run(launch: Launch): Promise<void> {
     const { message, stack } = toError(reason);
     log.error(`Unhandled rejection: ${message}`, { stack });
   });
+  if (launch.inspect) await openInspector(log);
   await startTracing({ 'troupe.application': application, 'service.instance.id': id }, log);
   const transport = await openTransport(launch.transport, log, { waitForServer: true });
   const graph = await loadApplication(launch.projectFolder, build.module, build.args);

@@ -39,6 +39,15 @@ export class ReplicaPool {
     for (const connection of this.connections) this.refresh(connection);
   }
 
+  /** The slots of replicas that we are still dialling. Calls that wait for them are no backlog. */
+  get roomOnItsWay(): number {
+    let room = 0;
+    for (const connection of this.#routed.values()) {
+      if (connection.state === 'dialling' && connection.responsive) room += this.#cap;
+    }
+    return room;
+  }
+
   hasRoom(connection: ReplicaConnection): boolean {
     return connection.state === 'open' && !connection.busy && connection.load < this.#cap;
   }

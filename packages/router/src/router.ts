@@ -64,7 +64,8 @@ export class Router implements ConnectionOwner, CallHolder {
     if (!call.queue) return;
 
     this.#beginWaiting(call);
-    if (this.#waiting.size > route.maxQueuedRequests || this.#waitingBytes > MAX_QUEUED_BYTES) {
+    const excess = this.#waiting.size - route.maxQueuedRequests;
+    if ((excess > 0 && excess > this.#pool.roomOnItsWay) || this.#waitingBytes > MAX_QUEUED_BYTES) {
       this.#overloaded ??= overloaded(route);
       this.#fail(call, this.#overloaded);
     } else if (route.replicas.length === 0 && this.#waiting.size === 1) this.onStarved();

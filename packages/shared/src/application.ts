@@ -78,6 +78,8 @@ export interface ApplicationRecord {
   /** Releases that served before `current`, newest first. */
   history: Release[];
   scales: Record<string, Scale>;
+  /** The id of the last release that `controller --initial` gave. */
+  initial?: string;
   /** A record stays as `deleted`, because a missing one never means "delete". */
   removal?: 'deleting' | 'purging' | 'deleted';
 }

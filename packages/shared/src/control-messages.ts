@@ -72,6 +72,8 @@ export interface ProxyHello {
   type: 'proxy';
   id: string;
   epoch: number;
+  /** The applications that it has routes to. */
+  applications: string[];
 }
 
 export type MemberMessage = AgentHello | ProxyHello | Report | AgentReport | { type: 'goodbye' };

@@ -31,6 +31,10 @@ export interface ApplicationStatus {
   routePrefix: string;
   /** The release that takes traffic or, before there is one, the release that is starting. */
   release: string;
+  /** The release last asked for. It differs from `release` during a rollout, and if that failed. */
+  targetRelease: string;
+  /** What `troupe rollback` can return to, newest first. */
+  earlierReleases: string[];
   status: ApplicationState;
   message: string;
   ingress: string;

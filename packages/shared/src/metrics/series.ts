@@ -61,6 +61,10 @@ export class Tallies {
     return known ?? fresh;
   }
 
+  remove(unwanted: (series: Series) => boolean): void {
+    for (const [key, { series }] of this.#tallies) if (unwanted(series)) this.#tallies.delete(key);
+  }
+
   all(): Series[] {
     return [...this.#tallies.values()].map((tally) => tally.series);
   }

@@ -38,6 +38,14 @@ export class Totals {
     this.#lastBySource.delete(source);
   }
 
+  /** For series that will never be reported again. */
+  remove(unwanted: (series: Series) => boolean): void {
+    this.#sums.remove(unwanted);
+    for (const last of this.#lastBySource.values()) {
+      for (const [key, series] of last) if (unwanted(series)) last.delete(key);
+    }
+  }
+
   all(): Series[] {
     return this.#sums.all();
   }

@@ -1,0 +1,177 @@
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ApplicationRecord } from '@troupe/shared/application';
+import type {
+  AgentHello,
+  AgentReport,
+  BuildRoute,
+  Instruction,
+  ReplicaOrder,
+} from '@troupe/shared/control-messages';
+import type { Logger, LogSink } from '@troupe/shared/log';
+import { type Member, Membership } from '@troupe/shared/membership';
+import { Totals } from '@troupe/shared/metrics/totals';
+import { REPLICA_REPORT_PERIOD_MS } from '@troupe/shared/replica-messages';
+import type { LogRecord } from '@troupe/shared/status';
+import type { Store } from '@troupe/shared/store/store';
+import type { Transport } from '@troupe/shared/transport/transport';
+import { Reaper } from './reaper.js';
+import { ReleaseFolders } from './releases/release-folders.js';
+import { ReplicaProcess, type ReplicaSurroundings } from './replica-process.js';
+
+/** Log records kept for the controller while there is none, or between two reports. */
+const MAX_UNSENT_RECORDS = 5000;
+const HANDOVER_CHECK_MS = 50;
+/** Long enough for a standby controller to take over, and then to move the replicas. */
+const CONTROLLER_PATIENCE_MS = 8000;
+
+export interface AgentSettings {
+  node: string;
+  resources: Record<string, number>;
+  stateDir: string;
+  launch: ReplicaSurroundings['launch'];
+}
+
+/** Runs the replicas that the controller orders on this machine. With no controller, they run on. */
+export class Agent implements Member {
+  readonly #id = `agent-${randomBytes(4).toString('hex')}`;
+  readonly #replicas = new Map<string, ReplicaProcess>();
+  readonly #totals = new Totals();
+  readonly #around: ReplicaSurroundings;
+  readonly #membership: Membership;
+  readonly #watchdog: NodeJS.Timeout;
+  /** Kept only for a controller whose store has lost them. */
+  #applications: ApplicationRecord[] = [];
+  #routes: BuildRoute[] = [];
+  #unsentRecords: LogRecord[] = [];
+  #draining = false;
+
+  constructor(
+    private readonly settings: AgentSettings,
+    transport: Transport,
+    store: () => Promise<Store>,
+    private readonly log: Logger,
+    sink: LogSink,
+  ) {
+    const { node, resources, stateDir, launch } = settings;
+    this.#around = {
+      node,
+      hasGpus: (resources.gpu ?? 0) > 0,
+      launch,
+      releases: new ReleaseFolders(stateDir, store, log),
+      reaper: new Reaper(launch.transport.kind === 'local' ? launch.transport.folder : undefined),
+      onRecord: (record) => {
+        sink(`${JSON.stringify(record)}\n`);
+        if (this.#unsentRecords.push(record) < MAX_UNSENT_RECORDS) return;
+        this.#unsentRecords.splice(0, MAX_UNSENT_RECORDS / 2);
+      },
+      onSeries: (replica, series) => this.#totals.update(replica, series),
+      onNews: () => this.#membership.reportSoon(),
+    };
+    this.#membership = new Membership(transport, this);
+    this.#watchdog = setInterval(() => {
+      for (const replica of this.#replicas.values()) replica.checkResponsive();
+    }, REPLICA_REPORT_PERIOD_MS);
+  }
+
+  hello(epoch: number): AgentHello {
+    const { node, resources } = this.settings;
+    const orders = [...this.#replicas.values()].map(({ order }) => order);
+    const applications = this.#applications;
+    return { type: 'agent', id: this.#id, epoch, node, resources, applications, orders };
+  }
+
+  report(first: boolean): AgentReport {
+    const replicas = [...this.#replicas.values()];
+    return {
+      type: 'report',
+      replicas: replicas.map(({ report }) => report),
+      draining: this.#draining,
+      demand: replicas.flatMap(({ demand }) => demand),
+      series: this.#totals.collect(first),
+      logs: this.#unsentRecords.splice(0),
+    };
+  }
+
+  obey(instruction: Instruction): void {
+    if (instruction.type === 'orders') this.#follow(instruction.orders);
+    else if (instruction.type === 'routes') {
+      this.#routes = instruction.routes;
+      for (const replica of this.#replicas.values()) this.#route(replica);
+    } else if (instruction.type === 'applications') {
+      this.#applications = instruction.applications;
+      const releases = this.#applications.flatMap(({ current, next }) => [current, next]);
+      const builds = [...releases, ...this.#live.map(({ order }) => order)];
+      void this.#around.releases.prune(builds.flatMap((holder) => holder?.build.source ?? []));
+    }
+  }
+
+  /** Gives the controller up to `handoverTimeoutMs` to move the replicas, then drains the rest. */
+  async stop(handoverTimeoutMs: number): Promise<void> {
+    this.#draining = true;
+    this.#membership.reportSoon();
+    if (handoverTimeoutMs > 0 && this.#live.length > 0) await this.#handOver(handoverTimeoutMs);
+    // Callers first, since their last calls need the replicas that they call.
+    while (this.#live.length > 0) {
+      const depth = Math.min(...this.#live.map(({ order }) => order.spec.depth));
+      const callers = this.#live.filter(({ order }) => order.spec.depth === depth);
+      for (const replica of callers) replica.stop();
+      await Promise.all(callers.map(({ exited }) => exited));
+    }
+    clearInterval(this.#watchdog);
+    this.#membership.leave();
+    this.#around.reaper.close();
+  }
+
+  get #live(): ReplicaProcess[] {
+    return [...this.#replicas.values()].filter(({ report }) => report.state !== 'EXITED');
+  }
+
+  async #handOver(timeoutMs: number): Promise<void> {
+    this.log.info(`Handing over ${this.#live.length} replicas`);
+    const giveUpAt = performance.now() + timeoutMs;
+    let lastInTouch = performance.now();
+    while (this.#live.length > 0 && performance.now() < giveUpAt) {
+      if (this.#membership.connected) lastInTouch = performance.now();
+      else if (performance.now() - lastInTouch > CONTROLLER_PATIENCE_MS) return;
+      await sleep(HANDOVER_CHECK_MS);
+    }
+  }
+
+  #follow(orders: readonly ReplicaOrder[]): void {
+    const ordered = new Set(orders.map(({ id }) => id));
+    for (const [id, replica] of this.#replicas) {
+      if (ordered.has(id)) continue;
+      // An exit is reported until the controller has dropped the order, so that it cannot be missed.
+      if (replica.report.state === 'EXITED') this.#replicas.delete(id);
+      else replica.stop();
+    }
+    for (const order of orders) {
+      const known = this.#replicas.get(order.id);
+      if (known) known.update(order);
+      else this.#launch(order);
+    }
+  }
+
+  #launch(order: ReplicaOrder): void {
+    const replica = new ReplicaProcess(order, this.#around);
+    this.#replicas.set(order.id, replica);
+    this.#route(replica);
+    void replica.exited.then(() => {
+      this.#totals.forget(order.id);
+      this.#totals.remove(({ labels }) => labels.replica === order.id);
+    });
+    if (order.stop || this.#draining) replica.stop();
+    else void replica.start();
+  }
+
+  #route(replica: ReplicaProcess): void {
+    const { application, build, spec } = replica.order;
+    const needed = spec.actor ? [...spec.dependencies, spec.name] : spec.dependencies;
+    const own = (route: BuildRoute): boolean =>
+      route.application === application && route.build === build.id;
+    replica.setRoutes(
+      this.#routes.filter((route) => own(route) && needed.includes(route.deployment)),
+    );
+  }
+}

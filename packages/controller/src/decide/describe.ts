@@ -1,0 +1,153 @@
+import type { ApplicationRecord, DeploymentSpec } from '@troupe/shared/application';
+import type {
+  ApplicationStatus,
+  DeploymentState,
+  DeploymentStatus,
+  ReplicaStatus,
+} from '@troupe/shared/status';
+import type { Action } from './reconcile.js';
+import {
+  countOf,
+  deploymentKey,
+  groupBy,
+  isRunning,
+  type Observed,
+  type Replica,
+  revisionKey,
+  stateOf,
+  targetOf,
+} from './world.js';
+
+export type Wait = Extract<Action, { type: 'wait' }>;
+
+export function describeApplication(
+  record: ApplicationRecord,
+  replicas: readonly Replica[],
+  waits: readonly Wait[],
+  world: Observed,
+): ApplicationStatus | undefined {
+  const { name, current, next, failed, history, removal } = record;
+  const serving = current ?? next ?? failed?.release;
+  if (!serving || removal === 'deleted') return undefined;
+
+  const byDeployment = groupBy(replicas, ({ order }) => order.spec.name);
+  const specs = [
+    ...(next?.deployments ?? []),
+    ...serving.deployments,
+    ...(failed?.release.deployments.filter((spec) => spec.name === failed.deployment) ?? []),
+    ...replicas.map(({ order }) => order.spec),
+  ];
+  const deployments = [...groupBy(specs, (spec) => spec.name)].map(([deployment, [spec]]) => {
+    const own = waits.filter((wait) => wait.deployment === deployment);
+    return describeDeployment(
+      record,
+      spec as DeploymentSpec,
+      byDeployment.get(deployment) ?? [],
+      own,
+      world,
+    );
+  });
+  return {
+    name,
+    routePrefix: serving.routePrefix,
+    release: serving.id,
+    targetRelease: (next ?? failed?.release ?? serving).id,
+    earlierReleases: history.map(({ id }) => id),
+    ...applicationState(record, deployments),
+    ingress: serving.ingress,
+    deployments,
+  };
+}
+
+function applicationState(
+  { current, next, failed, removal }: ApplicationRecord,
+  deployments: readonly DeploymentStatus[],
+): Pick<ApplicationStatus, 'status' | 'message'> {
+  if (removal) return { status: 'DELETING', message: 'Draining its replicas.' };
+  if (next) return { status: 'DEPLOYING', message: `Rolling out release ${next.id}.` };
+  if (failed) {
+    const kept = current ? `, so ${current.id} is still serving` : '';
+    const message = `Release ${failed.release.id} failed${kept}. ${failed.message}`;
+    return { status: 'DEPLOY_FAILED', message };
+  }
+  const sick = deployments.find(({ status }) => status === 'UNHEALTHY');
+  if (sick) return { status: 'UNHEALTHY', message: `${sick.name}: ${sick.message}` };
+  // After a restart of the whole cluster: it is deployed, and cannot answer yet.
+  const absent = ({ targetReplicas, replicas, autoscaling }: DeploymentStatus): boolean =>
+    targetReplicas > 0 &&
+    autoscaling?.minReplicas !== 0 &&
+    !replicas.some(({ state }) => state === 'RUNNING');
+  if (deployments.some(absent)) return { status: 'DEPLOYING', message: 'Starting replicas.' };
+  return { status: 'RUNNING', message: '' };
+}
+
+function describeDeployment(
+  record: ApplicationRecord,
+  spec: DeploymentSpec,
+  replicas: readonly Replica[],
+  waits: readonly Wait[],
+  world: Observed,
+): DeploymentStatus {
+  const { current, next, failed, removal } = record;
+  const count = countOf(record, spec);
+  const wanted =
+    !removal && (next?.deployments.includes(spec) || current?.deployments.includes(spec));
+  const target = wanted ? targetOf(record, spec, world) : 0;
+  const own = replicas.filter(({ order }) => order.spec.revision === spec.revision);
+  const running = own.filter(isRunning).length;
+  const trouble = world.troubles.get(revisionKey(record.name, spec));
+  const scaling = typeof count === 'number' ? undefined : count;
+  const notes = [
+    waits[0]?.reason,
+    scaling && world.autoscaled.get(deploymentKey(record.name, spec.name))?.reason,
+    trouble && `Last failure: ${trouble.message}`,
+  ];
+
+  let status: DeploymentState = 'HEALTHY';
+  if (failed && (failed.deployment === spec.name || !current)) status = 'DEPLOY_FAILED';
+  else if (next) status = 'UPDATING';
+  else if (running < target) {
+    const failing = trouble && (trouble.failedStarts > 0 || own.some((one) => one.replacesFailure));
+    status =
+      failing || waits.some(({ noRoom }) => !noRoom || running === 0) ? 'UNHEALTHY' : 'UPSCALING';
+  } else if (own.length < replicas.length && wanted) status = 'UPDATING';
+  else if (replicas.length > target) status = 'DOWNSCALING';
+
+  return {
+    name: spec.name,
+    status,
+    message: failed?.deployment === spec.name ? failed.message : notes.filter(Boolean).join(' '),
+    targetReplicas: target,
+    replicas: [...replicas.map((replica) => describeReplica(replica, world)), ...pending(waits)],
+    dependencies: spec.dependencies,
+    ...(scaling && {
+      autoscaling: { minReplicas: scaling.minReplicas, maxReplicas: scaling.maxReplicas },
+    }),
+  };
+}
+
+function describeReplica(replica: Replica, { nodes }: Observed): ReplicaStatus {
+  const { id, pid, ongoing, message } = replica.report;
+  const node = nodes.get(replica.nodeId)?.name ?? '';
+  return {
+    id,
+    state: stateOf(replica),
+    node,
+    pid,
+    ongoing,
+    message: message || replica.stopReason,
+  };
+}
+
+function pending(waits: readonly Wait[]): ReplicaStatus[] {
+  return waits
+    .flatMap((wait) => new Array<Wait>(wait.count).fill(wait))
+    .map(({ deployment, reason }, index) => ({
+      id: `${deployment}-pending-${index + 1}`,
+      state: 'PENDING',
+      node: '',
+      pid: 0,
+      ongoing: 0,
+      message: reason,
+    }));
+}

@@ -1,0 +1,73 @@
+import type { ApplicationRecord, DeploymentSpec, Release } from '@troupe/shared/application';
+import {
+  countOf,
+  groupBy,
+  isStopping,
+  type Observed,
+  type Replica,
+  revisionKey,
+  type Trouble,
+  targetOf,
+} from './world.js';
+
+/** One revision of one deployment that an application wants running, and the replicas it has. */
+export interface Group {
+  /** `shared` is a deployment that a rollout changes in nothing that needs a restart. */
+  role: 'current' | 'next' | 'shared';
+  release: Release;
+  spec: DeploymentSpec;
+  target: number;
+  /** The fewest replicas with which a rollout may complete, if there is no room for more. */
+  minimum: number;
+  /** Starting or running, on nodes that are staying. */
+  staying: Replica[];
+  /** Starting or running, on nodes that are shutting down. */
+  leaving: Replica[];
+  trouble: Trouble | undefined;
+}
+
+export interface Grouping {
+  /** The next release's first, callees before callers: the order in which they get room. */
+  groups: Group[];
+  /** Replicas of revisions that nothing wants any more, including those already stopping. */
+  obsolete: Replica[];
+}
+
+export function groupReplicas(
+  record: ApplicationRecord,
+  replicas: readonly Replica[],
+  world: Observed,
+): Grouping {
+  const unclaimed = groupBy(replicas, ({ order }) => revisionKey(record.name, order.spec));
+  const groups = new Map<string, Group>();
+  for (const role of record.removal ? [] : (['next', 'current'] as const)) {
+    const release = record[role];
+    if (!release) continue;
+    for (const spec of release.deployments.toSorted((a, b) => b.depth - a.depth)) {
+      const key = revisionKey(record.name, spec);
+      const count = countOf(record, spec);
+      const minimum = typeof count === 'number' ? count : Math.max(1, count.minReplicas);
+      // A release must show that it can start, even if it then scales to zero.
+      const target = Math.max(targetOf(record, spec, world), role === 'next' ? minimum : 0);
+      const twin = groups.get(key);
+      if (twin) {
+        Object.assign(twin, { role: 'shared', target: Math.max(twin.target, target) });
+        continue;
+      }
+      const live = (unclaimed.get(key) ?? []).filter((replica) => !isStopping(replica));
+      const leaves = ({ nodeId }: Replica): boolean => world.nodes.get(nodeId)?.draining === true;
+      unclaimed.delete(key);
+      groups.set(key, {
+        role,
+        release,
+        spec,
+        target,
+        minimum,
+        staying: live.filter((replica) => !leaves(replica)),
+        leaving: live.filter(leaves),
+        trouble: world.troubles.get(key),
+      });
+    }
+  }
+  return { groups: [...groups.values()], obsolete: [...unclaimed.values()].flat() };
+}

@@ -1,0 +1,198 @@
+import type { ApplicationRecord, Build, DeploymentSpec } from '@troupe/shared/application';
+import { type Group, groupReplicas } from './groups.js';
+import { Capacity, type Placement } from './placement.js';
+import { findDisplaceable, findFailure, isRolledOut, isSwapping } from './rollout.js';
+import {
+  byApplication,
+  isRunning,
+  isStarting,
+  isStopping,
+  needsResources,
+  type Observed,
+  type Replica,
+} from './world.js';
+
+export type Action =
+  | ({ type: 'start'; application: string; build: Build; spec: DeploymentSpec } & Placement)
+  | { type: 'stop'; replica: string; reason: string }
+  /** New settings for a replica that keeps running. */
+  | { type: 'respec'; replica: string; spec: DeploymentSpec }
+  /** Replicas that should start and cannot yet. Nothing is to be done but to say so. */
+  | {
+      type: 'wait';
+      application: string;
+      deployment: string;
+      count: number;
+      reason: string;
+      noRoom: boolean;
+    }
+  | { type: 'promote'; application: string; release: string }
+  | { type: 'fail'; application: string; release: string; deployment: string; message: string }
+  | { type: 'forget'; application: string };
+
+export interface Policy {
+  /** How long new replicas must stay up before a release that is serving makes way for them. */
+  probationMs: number;
+}
+
+interface Round extends Policy {
+  world: Observed;
+  capacity: Capacity;
+  now: number;
+  actions: Action[];
+}
+
+/** The steps that bring the cluster closer to what is desired. Asking again is always safe. */
+export function reconcile(
+  desired: Iterable<ApplicationRecord>,
+  world: Observed,
+  now: number,
+  policy: Policy,
+): Action[] {
+  const capacity = new Capacity(world.nodes.values(), world.replicas.values());
+  const round: Round = { ...policy, world, capacity, now, actions: [] };
+  const unclaimed = byApplication(world);
+  for (const record of desired) {
+    reconcileApplication(record, unclaimed.get(record.name) ?? [], round);
+    unclaimed.delete(record.name);
+  }
+  for (const replicas of unclaimed.values())
+    stopCallersFirst(replicas, 'No longer deployed', round);
+  return round.actions;
+}
+
+function reconcileApplication(record: ApplicationRecord, replicas: Replica[], round: Round): void {
+  const { name: application, current, next, removal } = record;
+  const { groups, obsolete } = groupReplicas(record, replicas, round.world);
+  stopCallersFirst(obsolete, removal ? 'Its application is being deleted' : 'Replaced', round);
+  if (removal && removal !== 'deleted' && replicas.length === 0) {
+    round.actions.push({ type: 'forget', application });
+  }
+  const failure = next && findFailure(groups);
+  if (next && failure) {
+    round.actions.push({ type: 'fail', application, release: next.id, ...failure });
+    return;
+  }
+
+  const readyBy = round.now - (current ? round.probationMs : 0);
+  const stranded: Replica[] = [];
+  let rolledOut = true;
+  let swapping = isSwapping(replicas);
+  /** The next release is short of room, so the current one may not take back what it gave up. */
+  let makingRoom = false;
+  for (const group of groups) {
+    const { role, spec } = group;
+    const yields = makingRoom && role === 'current' && needsResources(spec);
+    const { started, unplaced } = yields
+      ? NOTHING_STARTED
+      : startMissing(application, group, round);
+    trim(group, round);
+    if (unplaced > 0) stranded.push(...group.leaving.filter(isRunning).slice(0, unplaced));
+    if (role === 'current') continue;
+
+    const inTheWay =
+      role === 'next' && unplaced > 0 ? findDisplaceable(group, groups, round.world) : [];
+    if (role === 'next' && needsResources(spec)) {
+      const short = group.staying.length + started < group.target;
+      makingRoom ||= short && (unplaced === 0 || swapping || inTheWay.length > 0);
+      swapping ||= started > 0;
+    }
+    if (inTheWay[0] && !swapping) {
+      stop([inTheWay[0]], 'Making room for the new release', round);
+      swapping = true;
+    }
+    rolledOut &&= !makingRoom && isRolledOut(group, unplaced, readyBy);
+  }
+  const draining = replicas.filter((replica) => isStopping(replica) && isLeaving(replica, round));
+  stopCallersFirst([...stranded, ...draining], 'Its node is shutting down', round);
+  if (next && rolledOut && !removal)
+    round.actions.push({ type: 'promote', application, release: next.id });
+}
+
+const NOTHING_STARTED = { started: 0, unplaced: 0 };
+
+function startMissing(application: string, group: Group, round: Round): typeof NOTHING_STARTED {
+  const { release, spec, staying, trouble } = group;
+  const missing = group.target - staying.length;
+  if (missing <= 0) return NOTHING_STARTED;
+  const wait = (count: number, reason: string, noRoom: boolean): void => {
+    round.actions.push({ type: 'wait', application, deployment: spec.name, count, reason, noRoom });
+  };
+  if (trouble && trouble.retryAt > round.now) {
+    const seconds = Math.ceil((trouble.retryAt - round.now) / 1000);
+    wait(missing, `Backing off after a failure; the next try is in ${seconds} s.`, false);
+    return NOTHING_STARTED;
+  }
+  // The fault may be the node's: a full disk, a missing driver.
+  const avoid = trouble?.failedStarts ? trouble.nodeId : undefined;
+  const placements = round.capacity.place(spec.resources, missing, staying, avoid);
+  for (const placement of placements) {
+    round.actions.push({ type: 'start', application, build: release.build, spec, ...placement });
+  }
+  const unplaced = missing - placements.length;
+  if (unplaced > 0) wait(unplaced, round.capacity.explainNoRoom(spec.resources), true);
+  return { started: placements.length, unplaced };
+}
+
+/** Stops a group's surplus, hands over from nodes that are leaving, and updates those that stay. */
+function trim({ spec, target, staying, leaving }: Group, round: Round): void {
+  stop(chooseReplicasToStop(staying, staying.length - target), 'Scaling down', round);
+  const stillNeeded = Math.max(0, target - staying.filter(isRunning).length);
+  const relieved = [...leaving.filter(isStarting), ...leaving.filter(isRunning).slice(stillNeeded)];
+  stop(relieved, 'Its node is shutting down', round);
+  for (const { order } of [...staying, ...leaving]) {
+    if (order.spec !== spec) round.actions.push({ type: 'respec', replica: order.id, spec });
+  }
+}
+
+/**
+ * Booting replicas go first: they serve nothing yet, and a ready one took a model load to get. Next
+ * are those of a node that was lost, whose work has moved, and then those that crowd one node.
+ */
+export function chooseReplicasToStop(replicas: readonly Replica[], count: number): Replica[] {
+  if (count <= 0) return [];
+  const onNode = new Map<string, number>();
+  return replicas
+    .toSorted((a, b) => a.orderedAt - b.orderedAt)
+    .map((replica, age) => {
+      const crowding = onNode.get(replica.nodeId) ?? 0;
+      onNode.set(replica.nodeId, crowding + 1);
+      return {
+        replica,
+        crowding,
+        age,
+        ready: Number(isRunning(replica)),
+        returned: Number(replica.returned),
+      };
+    })
+    .sort(
+      (a, b) =>
+        a.ready - b.ready || b.returned - a.returned || b.crowding - a.crowding || b.age - a.age,
+    )
+    .slice(0, count)
+    .map(({ replica }) => replica);
+}
+
+/** A replica runs on until those of its build that could call it have gone. */
+function stopCallersFirst(replicas: readonly Replica[], reason: string, round: Round): void {
+  const shallowest = new Map<string, number>();
+  for (const { build, spec } of replicas.map(({ order }) => order)) {
+    shallowest.set(build.id, Math.min(spec.depth, shallowest.get(build.id) ?? spec.depth));
+  }
+  const free = ({ order }: Replica): boolean => order.spec.depth === shallowest.get(order.build.id);
+  stop(
+    replicas.filter((replica) => isStarting(replica) || free(replica)),
+    reason,
+    round,
+  );
+}
+
+function stop(replicas: readonly Replica[], reason: string, { actions }: Round): void {
+  for (const replica of replicas) {
+    if (!isStopping(replica)) actions.push({ type: 'stop', replica: replica.order.id, reason });
+  }
+}
+
+function isLeaving({ nodeId }: Replica, { world }: Round): boolean {
+  return world.nodes.get(nodeId)?.draining === true;
+}

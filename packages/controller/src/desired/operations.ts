@@ -1,0 +1,161 @@
+import { actorStatePrefix } from '@troupe/shared/actor-state';
+import type { ApplicationRecord, Release } from '@troupe/shared/application';
+import { ServeError } from '@troupe/shared/errors';
+import { messageOf } from '@troupe/shared/failure';
+import type { Logger } from '@troupe/shared/log';
+import { BlobStore } from '@troupe/shared/release/blob-store';
+import { offerNames } from '@troupe/shared/spec/suggest';
+import type { ClusterEvent, ScaleRequest } from '@troupe/shared/status';
+import type { Action } from '../decide/reconcile.js';
+import type { Fleet } from '../fleet.js';
+import type { EventLog } from '../observe/event-log.js';
+import * as changes from './changes.js';
+import type { Records, Vault } from './records.js';
+
+const PURGE_BATCH = 500;
+/** After a verdict could not be stored, the same one comes again with every round. */
+const RETRY_MS = 1000;
+
+type Verdict = Extract<Action, { type: 'promote' | 'fail' | 'forget' }>;
+
+/** The changes to the desired state: those that users ask for, and the reconciler's verdicts. */
+export class Operations {
+  readonly #concluding = new Set<string>();
+
+  constructor(
+    private readonly records: Records,
+    private readonly vault: Vault | undefined,
+    private readonly fleet: Fleet,
+    private readonly events: EventLog,
+    private readonly log: Logger,
+  ) {}
+
+  /** An `initial` release is deployed only if it is not the one last given that way. */
+  async deploy(name: string, release: Release, initial = false): Promise<void> {
+    const { source } = release.build;
+    if (source.kind === 'snapshot' && this.vault)
+      await new BlobStore(this.vault.store).verify(source.hash);
+    await this.#rollOut(name, (record) => {
+      if (initial && record.initial === release.id) return record;
+      return { ...changes.withRelease(record, release), ...(initial && { initial: release.id }) };
+    });
+  }
+
+  /** Resolves to the id of the release that it returns to. */
+  async rollback(name: string, releaseId: string | undefined): Promise<string> {
+    const release = changes.rollbackTarget(this.#existing(name), releaseId);
+    await this.deploy(name, release);
+    return release.id;
+  }
+
+  async scale(name: string, deployment: string, request: ScaleRequest): Promise<void> {
+    this.#existing(name);
+    const { scales } = await this.records.change(name, (record) =>
+      changes.scaled(record, deployment, request),
+    );
+    const count = scales[deployment]?.count ?? 0;
+    const to =
+      typeof count === 'number' ? count : `between ${count.minReplicas} and ${count.maxReplicas}`;
+    const message = `Scaled ${deployment} to ${to}, on request`;
+    this.events.add({ kind: 'scale', level: 'info', application: name, deployment, message });
+  }
+
+  /** The actor state of an application that is already deleted can still be purged. */
+  async remove(name: string, purge: boolean): Promise<void> {
+    if (!(purge && this.records.get(name))) this.#existing(name);
+    await this.records.change(name, (record) => changes.removing(record, purge));
+  }
+
+  /** Stores a verdict in the background. Until it is stored, nothing acts on it. */
+  conclude(verdict: Verdict): void {
+    const { application } = verdict;
+    if (this.#concluding.has(application)) return;
+    this.#concluding.add(application);
+    this.#store(verdict).then(
+      () => this.#concluding.delete(application),
+      (error: unknown) => {
+        this.log.debug(`Cannot store a change of ${application} yet: ${messageOf(error)}`);
+        setTimeout(() => this.#concluding.delete(application), RETRY_MS).unref();
+      },
+    );
+  }
+
+  async #store(verdict: Verdict): Promise<void> {
+    const { application } = verdict;
+    if (verdict.type === 'promote') {
+      await this.records.change(application, (record) => changes.promoted(record, verdict.release));
+      this.#announce(application, 'info', `Release ${verdict.release} is serving`);
+    } else if (verdict.type === 'fail') {
+      await this.records.change(application, (record) => changes.failed(record, verdict));
+      const cause = verdict.message.split('\n')[0];
+      this.#announce(application, 'error', `Release ${verdict.release} failed. ${cause}`);
+    } else {
+      const { removal } = this.records.get(application) as ApplicationRecord;
+      if (removal === 'purging') await this.#purge(application);
+      await this.records.change(application, (record) =>
+        record.removal === removal ? changes.removed(record) : record,
+      );
+      this.fleet.forgiveFailures(application);
+      this.#announce(application, 'info', `Deleted ${application}`);
+    }
+    this.#collectBlobs().catch((error: unknown) => {
+      this.log.warn(`Cannot remove the files of old releases: ${messageOf(error)}`);
+    });
+  }
+
+  async #rollOut(
+    name: string,
+    update: (record: ApplicationRecord) => ApplicationRecord,
+  ): Promise<void> {
+    let began: Release | undefined;
+    await this.records.change(name, (record) => {
+      const updated = update(record);
+      if (!updated.next || updated.next.id === record.next?.id) return updated;
+      began = updated.next;
+      this.#refuseTakenPrefix(name, began.routePrefix);
+      this.fleet.forgiveFailures(name);
+      return updated;
+    });
+    if (began) this.#announce(name, 'info', `Rolling out release ${began.id}`);
+  }
+
+  #refuseTakenPrefix(name: string, prefix: string): void {
+    for (const { name: other, current, next, removal } of this.records.all) {
+      if (other === name || removal) continue;
+      if (current?.routePrefix !== prefix && next?.routePrefix !== prefix) continue;
+      const advice = 'Pass another --route-prefix, or delete that application.';
+      throw new ServeError(409, `The route prefix ${prefix} belongs to "${other}". ${advice}`);
+    }
+  }
+
+  #existing(name: string): ApplicationRecord {
+    const known = this.records.all.filter(({ removal }) => removal !== 'deleted');
+    const record = known.find((candidate) => candidate.name === name);
+    if (record) return record;
+    const names = known.map((candidate) => candidate.name);
+    const offer = names.length > 0 ? offerNames(name, names, 'applications') : 'None is deployed.';
+    throw new ServeError(404, `There is no application "${name}". ${offer}`);
+  }
+
+  async #purge(application: string): Promise<void> {
+    if (!this.vault) return;
+    const { store, lease } = this.vault;
+    const keys = await store.keys(actorStatePrefix(application));
+    for (let at = 0; at < keys.length; at += PURGE_BATCH) {
+      const batch = keys.slice(at, at + PURGE_BATCH);
+      const done = await Promise.all(batch.map((key) => store.write(key, undefined, lease)));
+      if (done.includes(false)) throw new Error('The lease was lost.');
+    }
+  }
+
+  async #collectBlobs(): Promise<void> {
+    if (!this.vault) return;
+    const sources = this.records.all.flatMap(changes.releasesOf).map(({ build }) => build.source);
+    const kept = sources.flatMap((source) => (source.kind === 'snapshot' ? [source.hash] : []));
+    await new BlobStore(this.vault.store).collect(kept);
+  }
+
+  #announce(application: string, level: ClusterEvent['level'], message: string): void {
+    this.events.add({ kind: 'rollout', level, application, message });
+  }
+}

@@ -1,0 +1,100 @@
+import type { ApplicationRecord } from '@troupe/shared/application';
+import { ServeError } from '@troupe/shared/errors';
+import { OperatorError } from '@troupe/shared/failure';
+import type { Claim, Store } from '@troupe/shared/store/store';
+import { emptyRecord } from './changes.js';
+
+const KEY_PREFIX = 'application/';
+const FORMAT = 1;
+
+export function encodeRecord(record: ApplicationRecord): Uint8Array {
+  return Buffer.from(JSON.stringify({ format: FORMAT, ...record }));
+}
+
+export function decodeRecord(bytes: Uint8Array): ApplicationRecord {
+  const { format, ...record } = JSON.parse(Buffer.from(bytes).toString());
+  if (format === FORMAT) return record;
+  throw new OperatorError(
+    `The stored application "${record.name}" has format ${format}, and this Troupe reads ${FORMAT}. ` +
+      'Upgrade Troupe. Nothing was changed.',
+  );
+}
+
+/** Where records are kept, and the lease without which they may not be written. */
+export interface Vault {
+  store: Store;
+  lease: Claim;
+}
+
+/** The desired state. A change is stored before anything acts on it. */
+export class Records {
+  /** A new array at each change. */
+  all: readonly ApplicationRecord[] = [];
+  readonly #byName = new Map<string, ApplicationRecord>();
+  #lastChange: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    /** Undefined under `troupe run`, which keeps nothing. */
+    private readonly vault: Vault | undefined,
+    private readonly onChange: () => void,
+  ) {}
+
+  get(name: string): ApplicationRecord | undefined {
+    return this.#byName.get(name);
+  }
+
+  /** Changes run one at a time, each on the record as the last one left it. */
+  change(
+    name: string,
+    update: (record: ApplicationRecord) => ApplicationRecord,
+  ): Promise<ApplicationRecord> {
+    return this.#inTurn(async () => {
+      const before = this.get(name) ?? emptyRecord(name);
+      const updated = update(before);
+      if (updated === before) return before;
+      // The time keeps versions rising even for a name that a store has lost.
+      const record = { ...updated, version: Math.max(before.version + 1, Date.now()) };
+      await this.#write(record);
+      this.adopt([record]);
+      return record;
+    });
+  }
+
+  /** Takes those of the records that are newer than ours. True if there were any. */
+  adopt(records: readonly ApplicationRecord[]): boolean {
+    const newer = records.filter(({ name, version }) => version > (this.get(name)?.version ?? 0));
+    if (newer.length === 0) return false;
+    for (const record of newer) this.#byName.set(record.name, record);
+    this.all = [...this.#byName.values()].sort((a, b) => a.name.localeCompare(b.name));
+    this.onChange();
+    return true;
+  }
+
+  /** Makes memory and the store agree, each taking what the other has that is newer. */
+  synchronize(): Promise<void> {
+    return this.#inTurn(async () => {
+      if (!this.vault) return;
+      const { store } = this.vault;
+      const values = await Promise.all((await store.keys(KEY_PREFIX)).map((key) => store.get(key)));
+      const stored = values.flatMap((bytes) => (bytes ? [decodeRecord(bytes)] : []));
+      const versions = new Map(stored.map(({ name, version }) => [name, version]));
+      this.adopt(stored);
+      for (const record of this.all) {
+        if (record.version !== versions.get(record.name)) await this.#write(record);
+      }
+    });
+  }
+
+  async #write(record: ApplicationRecord): Promise<void> {
+    if (!this.vault) return;
+    const { store, lease } = this.vault;
+    if (await store.write(KEY_PREFIX + record.name, encodeRecord(record), lease)) return;
+    throw new ServeError(503, 'This controller has lost its lease. Nothing changed; try again.');
+  }
+
+  #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const result = this.#lastChange.then(work);
+    this.#lastChange = result.catch(() => {});
+    return result;
+  }
+}

@@ -1,0 +1,153 @@
+import { randomBytes } from 'node:crypto';
+import type { ReplicaOrder, ReplicaReport } from '@troupe/shared/control-messages';
+import { METRICS } from '@troupe/shared/metrics/catalogue';
+import { Tallies } from '@troupe/shared/metrics/series';
+import type { Action } from './decide/reconcile.js';
+import { afterFailure } from './decide/trouble.js';
+import { type Node, type Replica, revisionKey, type Trouble } from './decide/world.js';
+import type { EventLog } from './observe/event-log.js';
+
+/** An id is an address too, so it keeps to ASCII and stays short. */
+function newReplicaId(deployment: string): string {
+  const slug = deployment.replace(/[^\w-]/g, '').slice(0, 24) || 'replica';
+  return `${slug}-${randomBytes(4).toString('hex')}`;
+}
+
+/** The nodes and replicas that exist, as agents report them and as the controller has ordered. */
+export class Fleet {
+  readonly nodes = new Map<string, Node>();
+  readonly replicas = new Map<string, Replica>();
+  readonly troubles = new Map<string, Trouble>();
+  readonly tallies = new Tallies();
+  readonly #byNode = new Map<string, Set<Replica>>();
+  /** Failed replicas that have no replacement yet, by `revisionKey`. */
+  readonly #vacancies = new Map<string, number>();
+
+  constructor(private readonly events: EventLog) {}
+
+  onNode(nodeId: string): Replica[] {
+    return [...(this.#byNode.get(nodeId) ?? [])];
+  }
+
+  /** Adopts the replicas that the node is running. Those in surplus are then stopped as usual. */
+  join(node: Node, orders: readonly ReplicaOrder[], returned: boolean, now: number): void {
+    if (!this.nodes.has(node.id)) {
+      this.nodes.set(node.id, node);
+      this.#byNode.set(node.id, new Set());
+      const message = `Node ${node.name} ${returned ? 'is back' : 'joined'}`;
+      this.events.add({ kind: 'node', level: 'info', message });
+    }
+    for (const order of orders) {
+      if (!this.replicas.has(order.id)) this.#add(order, node.id, now).returned = returned;
+    }
+  }
+
+  leave(nodeId: string, lost: boolean): void {
+    const name = this.nodes.get(nodeId)?.name;
+    for (const replica of this.onNode(nodeId)) {
+      if (lost && !replica.order.stop) this.#countRestart(replica, 'node_lost');
+      this.#remove(replica);
+    }
+    this.nodes.delete(nodeId);
+    this.#byNode.delete(nodeId);
+    const message = `Node ${name} ${lost ? 'was lost' : 'left'}`;
+    this.events.add({ kind: 'node', level: lost ? 'warn' : 'info', message });
+  }
+
+  /** True if anything changed that decisions depend on. */
+  observe(
+    nodeId: string,
+    reports: readonly ReplicaReport[],
+    draining: boolean,
+    now: number,
+  ): boolean {
+    const node = this.nodes.get(nodeId) as Node;
+    let changed = node.draining !== draining;
+    node.draining = draining;
+    for (const report of reports) {
+      const replica = this.replicas.get(report.id);
+      if (!replica) continue;
+      const before = replica.report;
+      replica.report = report;
+      changed ||=
+        report.state !== before.state || report.configured?.hash !== before.configured?.hash;
+      if (report.state === 'RUNNING' && replica.readyAt === undefined)
+        this.#becameReady(replica, now);
+      const failed = !before.exitReason && report.exitReason && report.exitReason !== 'stopped';
+      if (failed && !replica.order.stop) this.#failed(replica, now);
+      if (report.state === 'EXITED') this.#remove(replica);
+    }
+    return changed;
+  }
+
+  apply(action: Extract<Action, { type: 'start' | 'stop' | 'respec' }>, now: number): void {
+    if (action.type === 'start') {
+      const { application, build, spec, gpus, nodeId } = action;
+      const order = { id: newReplicaId(spec.name), application, build, spec, gpus, stop: false };
+      const key = revisionKey(application, spec);
+      const vacancies = this.#vacancies.get(key) ?? 0;
+      this.#add(order, nodeId, now).replacesFailure = vacancies > 0;
+      if (vacancies > 1) this.#vacancies.set(key, vacancies - 1);
+      else this.#vacancies.delete(key);
+      return;
+    }
+    // A new object each time, which is how the publisher sees that an order has changed.
+    const replica = this.replicas.get(action.replica) as Replica;
+    if (action.type === 'respec') replica.order = { ...replica.order, spec: action.spec };
+    else
+      Object.assign(replica, {
+        order: { ...replica.order, stop: true },
+        stopReason: action.reason,
+      });
+  }
+
+  /** A release that is deployed again gets all its attempts again. */
+  forgiveFailures(application: string): void {
+    for (const key of this.troubles.keys()) {
+      if (key.startsWith(`${application}/`)) this.troubles.delete(key);
+    }
+  }
+
+  #add(order: ReplicaOrder, nodeId: string, now: number): Replica {
+    const replica: Replica = {
+      order,
+      nodeId,
+      report: { id: order.id, state: 'STARTING', pid: 0, message: '', ongoing: 0, waiting: 0 },
+      orderedAt: now,
+      readyAt: undefined,
+      returned: false,
+      stopReason: '',
+      replacesFailure: false,
+    };
+    this.replicas.set(order.id, replica);
+    this.#byNode.get(nodeId)?.add(replica);
+    return replica;
+  }
+
+  #remove(replica: Replica): void {
+    this.replicas.delete(replica.order.id);
+    this.#byNode.get(replica.nodeId)?.delete(replica);
+  }
+
+  #becameReady(replica: Replica, now: number): void {
+    replica.readyAt = now;
+    replica.replacesFailure = false;
+    const trouble = this.troubles.get(revisionKey(replica.order.application, replica.order.spec));
+    if (trouble) trouble.failedStarts = 0;
+  }
+
+  #failed(replica: Replica, now: number): void {
+    const { application, spec } = replica.order;
+    const key = revisionKey(application, spec);
+    const trouble = afterFailure(this.troubles.get(key), replica, now);
+    this.troubles.set(key, trouble);
+    this.#vacancies.set(key, (this.#vacancies.get(key) ?? 0) + 1);
+    this.#countRestart(replica, replica.report.exitReason as string);
+    const { message } = trouble;
+    this.events.add({ kind: 'crash', level: 'warn', application, deployment: spec.name, message });
+  }
+
+  #countRestart({ order: { application, spec } }: Replica, reason: string): void {
+    this.tallies.of(METRICS.restarts, { application, deployment: spec.name, reason }).add();
+  }
+}

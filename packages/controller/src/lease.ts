@@ -1,0 +1,53 @@
+import { randomBytes } from 'node:crypto';
+import { hostname } from 'node:os';
+import type { Claim, Store } from '@troupe/shared/store/store';
+
+/** Renewed every second. A standby takes over this long after the last renewal. */
+const LEASE_MS = 4000;
+
+/** The right to lead, held in the store. Its value is the last epoch that a leader took. */
+export class Lease {
+  readonly claim: Claim = {
+    key: 'leader',
+    token: `${hostname()}/${process.pid}/${randomBytes(4).toString('hex')}`,
+  };
+  /** Who held it when we last asked. */
+  holder = '';
+  #triedSuccession = false;
+
+  constructor(private readonly store: Store) {}
+
+  /** Takes or renews the lease. Undefined if another holds it; the epoch is 0 in an empty store. */
+  async hold(): Promise<{ epoch: number } | undefined> {
+    let { holder, value } = await this.store.lock(this.claim, LEASE_MS);
+    // Once only: two containers may share a host name, and must not take it from each other for ever.
+    if (!this.#triedSuccession && holder !== this.claim.token && hasDiedHere(holder)) {
+      ({ holder, value } = await this.store.lock(this.claim, LEASE_MS, holder));
+    }
+    this.#triedSuccession = true;
+    this.holder = holder;
+    if (holder !== this.claim.token) return undefined;
+    return { epoch: value ? Number(Buffer.from(value).toString()) : 0 };
+  }
+
+  /** False if the lease has gone to another meanwhile. */
+  recordEpoch(epoch: number): Promise<boolean> {
+    return this.store.write(this.claim.key, Buffer.from(`${epoch}`), this.claim);
+  }
+
+  async release(): Promise<void> {
+    await this.store.unlock(this.claim).catch(() => false);
+  }
+}
+
+/** A controller that was killed on this machine need not be waited out. */
+function hasDiedHere(token: string): boolean {
+  const [host, pid] = token.split('/');
+  if (host !== hostname()) return false;
+  try {
+    process.kill(Number(pid), 0);
+    return Number(pid) === process.pid;
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === 'ESRCH';
+  }
+}

@@ -1,0 +1,51 @@
+import { METRICS } from '@troupe/shared/metrics/catalogue';
+import type { Definition, Labels, Series } from '@troupe/shared/metrics/series';
+import type { ReplicaState } from '@troupe/shared/status';
+import { sumDemand } from '../autoscaler.js';
+import { deploymentKey } from '../decide/world.js';
+import type { Leader } from '../leader.js';
+
+const STATES: readonly ReplicaState[] = ['PENDING', 'STARTING', 'RUNNING', 'STOPPING'];
+
+/** Every series of the cluster. Gauges are read from the live tables, so they cannot drift. */
+export function clusterSeries(leader: Leader): Series[] {
+  const { fleet, members } = leader;
+  members.totals.remove(
+    ({ labels }) => 'replica' in labels && !fleet.replicas.has(labels.replica as string),
+  );
+  const series = [...members.totals.all(), ...fleet.tallies.all()];
+  const add = (definition: Definition, labels: Labels, value: number): void => {
+    series.push({ ...definition, labels, values: [value] });
+  };
+
+  const demand = sumDemand(members.byId.values());
+  for (const { name: application, deployments } of leader.status().applications) {
+    for (const { name: deployment, targetReplicas, replicas } of deployments) {
+      const labels = { application, deployment };
+      const reports = replicas.flatMap(({ id }) => fleet.replicas.get(id)?.report ?? []);
+      const inRouters = demand.get(deploymentKey(application, deployment))?.queued ?? 0;
+      add(METRICS.targetReplicas, labels, targetReplicas);
+      add(
+        METRICS.ongoing,
+        labels,
+        reports.reduce((sum, { ongoing }) => sum + ongoing, 0),
+      );
+      add(
+        METRICS.queued,
+        labels,
+        reports.reduce((sum, { waiting }) => sum + waiting, inRouters),
+      );
+      for (const state of STATES) {
+        const count = replicas.filter((replica) => replica.state === state).length;
+        add(METRICS.replicas, { ...labels, state }, count);
+      }
+      for (const { id: replica, usage } of reports) {
+        if (!usage) continue;
+        add(METRICS.memory, { ...labels, replica }, usage.memoryBytes);
+        add(METRICS.cpu, { ...labels, replica }, usage.cpuSeconds);
+        add(METRICS.loopDelay, { ...labels, replica }, usage.eventLoopDelaySeconds);
+      }
+    }
+  }
+  return series;
+}

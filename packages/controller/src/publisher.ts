@@ -1,0 +1,89 @@
+import type { ApplicationRecord } from '@troupe/shared/application';
+import type { BuildRoute, Instruction, ReplicaOrder } from '@troupe/shared/control-messages';
+import type { IngressRoute } from '@troupe/shared/routes';
+import type { Wait } from './decide/describe.js';
+import { ApplicationRouting } from './decide/routing.js';
+import { byApplication, type Observed } from './decide/world.js';
+import { emptyRecord } from './desired/changes.js';
+import type { Fleet } from './fleet.js';
+import type { Member } from './members.js';
+
+export interface Snapshot {
+  epoch: number;
+  records: readonly ApplicationRecord[];
+  world: Observed;
+  waits: readonly Wait[];
+}
+
+/** Tells each member what concerns it, and only when that has changed. */
+export class Publisher {
+  /** Equal routes keep their identity from round to round, so a change is one comparison to find. */
+  #interned = new Map<string, unknown>();
+
+  constructor(
+    private readonly fleet: Fleet,
+    /** Agents keep a copy of the records only where there is a store that could lose them. */
+    private readonly shareRecords: boolean,
+  ) {}
+
+  publish(members: Iterable<Member>, { epoch, records, world, waits }: Snapshot): void {
+    const earlier = this.#interned;
+    this.#interned = new Map();
+    const intern = <Value>(value: Value, text: string): Value => {
+      const kept = (earlier.get(text) ?? value) as Value;
+      this.#interned.set(text, kept);
+      return kept;
+    };
+
+    const replicas = byApplication(world);
+    const routings = new Map<string, ApplicationRouting>();
+    const ingresses: IngressRoute[] = [];
+    for (const record of records) {
+      const routing = new ApplicationRouting(record, replicas.get(record.name) ?? [], world);
+      routings.set(record.name, routing);
+      const ingress = routing.ingress(
+        waits.some((wait) => wait.noRoom && wait.application === record.name),
+      );
+      // The release's id stands for its surface, which may be large.
+      if (ingress) ingresses.push(intern(ingress, JSON.stringify({ ...ingress, surface: 0 })));
+    }
+
+    const routes = new Map<string, BuildRoute>();
+    const routesFor = ({ application, build, spec }: ReplicaOrder): BuildRoute[] =>
+      (spec.actor ? [...spec.dependencies, spec.name] : spec.dependencies).map((deployment) => {
+        const key = `${application}/${build.id}/${deployment}`;
+        if (!routes.has(key)) {
+          const routing =
+            routings.get(application) ??
+            new ApplicationRouting(
+              emptyRecord(application),
+              replicas.get(application) ?? [],
+              world,
+            );
+          const route = routing.forBuild(build.id, deployment, spec);
+          routes.set(key, intern(route, JSON.stringify(route)));
+        }
+        return routes.get(key) as BuildRoute;
+      });
+
+    for (const member of members) {
+      const tell = (instruction: Instruction, content: readonly unknown[]): void => {
+        const told = member.told[instruction.type];
+        if (told?.length === content.length && content.every((item, at) => item === told[at]))
+          return;
+        member.told[instruction.type] = content;
+        member.link?.send({ ...instruction, epoch });
+      };
+      if (member.hello.type === 'proxy') {
+        tell({ type: 'ingresses', ingresses }, ingresses);
+        continue;
+      }
+      const orders = this.fleet.onNode(member.hello.id).map(({ order }) => order);
+      const needed = [...new Set(orders.flatMap(routesFor))];
+      if (this.shareRecords) tell({ type: 'applications', applications: [...records] }, records);
+      // Routes before orders: a replica's handles must work from its first line.
+      tell({ type: 'routes', routes: needed }, needed);
+      tell({ type: 'orders', orders }, orders);
+    }
+  }
+}
