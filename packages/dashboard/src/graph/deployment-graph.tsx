@@ -1,0 +1,110 @@
+import type {
+  Activity,
+  ActivityPoint,
+  ApplicationStatus,
+  DeploymentStatus,
+} from '@troupe/shared/status';
+import type { VNode } from 'preact';
+import { Card } from '../card.js';
+import { get } from '../data/admin-api.js';
+import { linkTo } from '../data/use-place.js';
+import { usePoll } from '../data/use-poll.js';
+import { formatDuration, formatNumber, formatReadiness } from '../format.js';
+import { StateDot } from '../state-badge.js';
+import { BOX, layOut } from './layout.js';
+
+interface GraphProps {
+  application: ApplicationStatus;
+  chosen: string;
+}
+
+export function DeploymentGraph({ application, chosen }: GraphProps): VNode {
+  const deployments = new Map(application.deployments.map((each) => [each.name, each]));
+  const latest = useLatestActivity(application.name, [...deployments.keys()]);
+  const { width, height, boxes, edges } = layOut(application.deployments);
+  const hint = deployments.size > 1 && <span class="muted">Pick one to inspect it</span>;
+  return (
+    <Card title="Deployments" kind="graph" aside={hint}>
+      <div class="scroll">
+        <div class="drawing" style={{ width: `${width}px`, height: `${height}px` }}>
+          <svg width={width} height={height} aria-hidden="true">
+            <marker id="arrow" viewBox="0 0 8 8" refX="7" refY="4" markerWidth="5" markerHeight="5">
+              <path d="M0 0 8 4 0 8z" />
+            </marker>
+            {edges.map(({ from, to, path }) => (
+              <path
+                key={path}
+                d={path}
+                class={[from, to].includes(chosen) ? 'edge near' : 'edge'}
+              />
+            ))}
+          </svg>
+          {boxes.map(({ name, x, y }) => (
+            <a
+              key={name}
+              class="box"
+              href={linkTo(application.name, name)}
+              aria-current={name === chosen}
+              style={{
+                left: `${x}px`,
+                top: `${y}px`,
+                width: `${BOX.width}px`,
+                height: `${BOX.height}px`,
+              }}
+            >
+              <Summary
+                deployment={deployments.get(name) as DeploymentStatus}
+                now={latest?.get(name)}
+              />
+            </a>
+          ))}
+        </div>
+      </div>
+    </Card>
+  );
+}
+
+function Summary({
+  deployment,
+  now,
+}: {
+  deployment: DeploymentStatus;
+  now?: ActivityPoint;
+}): VNode {
+  const { name, status, dependencies } = deployment;
+  return (
+    <>
+      <span class="row">
+        <StateDot state={status} />
+        <strong class="clip" title={name}>
+          {name}
+        </strong>
+        <span class="muted end" title="Running and target replicas">
+          {formatReadiness(deployment)}
+        </span>
+      </span>
+      <span class="row muted">
+        <span>{formatNumber(now?.requestsPerSecond)}/s</span>
+        {now && now.errorsPerSecond > 0 && (
+          <span class="failing">
+            {formatNumber(Math.ceil((100 * now.errorsPerSecond) / now.requestsPerSecond))}% err
+          </span>
+        )}
+        <span class="clip end">p99 {formatDuration(now?.p99Ms)}</span>
+      </span>
+      {dependencies.length > 0 && <span class="unseen">Calls {dependencies.join(', ')}</span>}
+    </>
+  );
+}
+
+function useLatestActivity(
+  application: string,
+  names: readonly string[],
+): Map<string, ActivityPoint | undefined> | undefined {
+  async function latestOf(deployment: string): Promise<[string, ActivityPoint | undefined]> {
+    const { points } = await get<Activity>('activity', { application, deployment, seconds: '1' });
+    return [deployment, points[0]];
+  }
+  const key = JSON.stringify([application, names]);
+  return usePoll(key, async () => new Map(await Promise.all(names.map(latestOf)))).value;
+}

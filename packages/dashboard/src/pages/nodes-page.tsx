@@ -1,0 +1,55 @@
+import type { ClusterStatus } from '@troupe/shared/status';
+import type { VNode } from 'preact';
+import { Card } from '../card.js';
+import { linkTo } from '../data/use-place.js';
+import { plural } from '../format.js';
+import { EventsPanel } from '../panels/events-panel.js';
+import { type PlacedReplica, ReplicaTable } from '../panels/replica-table.js';
+
+export function NodesPage({ status }: { status: ClusterStatus }): VNode {
+  const replicas = status.applications.flatMap((application) =>
+    application.deployments.flatMap(({ name, replicas: own }) =>
+      own.map((replica): PlacedReplica => ({ ...replica, link: linkTo(application.name, name) })),
+    ),
+  );
+  const byNode = Map.groupBy(replicas, ({ node }) => node);
+  const unplaced = byNode.get('');
+  return (
+    <>
+      <header class="heading">
+        <h1>Nodes</h1>
+        <span class="muted">
+          {plural(status.nodes.length, 'node')} · {plural(replicas.length, 'replica')} ·{' '}
+          {plural(status.proxies.length, 'proxy', 'proxies')}
+        </span>
+      </header>
+      {status.nodes.length === 0 && (
+        <p class="message busy">
+          No agent has joined, so no replica can run. Start one with <code>troupe agent</code>.
+        </p>
+      )}
+      <div class="grid">
+        {unplaced && (
+          <Card title="Waiting for a node" kind="node">
+            <ReplicaTable replicas={unplaced} empty="" />
+          </Card>
+        )}
+        {status.nodes.map((node) => (
+          <Card key={node.name} title={node.name} kind="node" aside={<NodeFacts {...node} />}>
+            <ReplicaTable replicas={byNode.get(node.name) ?? []} empty="No replicas run here." />
+          </Card>
+        ))}
+        <EventsPanel />
+      </div>
+    </>
+  );
+}
+
+function NodeFacts({ resources, draining }: ClusterStatus['nodes'][number]): VNode {
+  const amounts = Object.entries(resources).map(([name, amount]) => `${name} ${amount}`);
+  return (
+    <span class="muted">
+      {amounts.join(' · ')} {draining && <span class="badge busy">Draining</span>}
+    </span>
+  );
+}

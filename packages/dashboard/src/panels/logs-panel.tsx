@@ -1,0 +1,105 @@
+import type { DeploymentStatus } from '@troupe/shared/status';
+import type { VNode } from 'preact';
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { Card } from '../card.js';
+import { type LogLine, useLogs } from '../data/use-logs.js';
+import { LogRow } from './log-row.js';
+
+const AT_END_PX = 8;
+
+interface LogsPanelProps {
+  application: string;
+  deployment: DeploymentStatus | undefined;
+}
+
+export function LogsPanel({ application, deployment }: LogsPanelProps): VNode {
+  const [replica, setReplica] = useState('');
+  const [typedId, setTypedId] = useState('');
+  const requestId = typedId.trim();
+  // A request passes through several deployments, so its id widens the view to all of them.
+  const filter: Record<string, string> = requestId
+    ? { application, requestId }
+    : { application, deployment: deployment?.name ?? '', replica };
+  const lines = useLogs(filter);
+  // A replica that has died is still in the lines, and its last words are worth picking out.
+  const replicas = new Set([
+    replica,
+    ...(deployment?.replicas.map(({ id }) => id) ?? []),
+    ...(lines?.map(({ record }) => record.replica ?? '') ?? []),
+  ]);
+  replicas.delete('');
+
+  const filters = (
+    <div class="row">
+      <select
+        aria-label="Replica"
+        value={replica}
+        disabled={requestId !== ''}
+        onChange={(event) => setReplica(event.currentTarget.value)}
+      >
+        <option value="">All replicas</option>
+        {[...replicas].sort().map((id) => (
+          <option key={id}>{id}</option>
+        ))}
+      </select>
+      <input
+        type="search"
+        aria-label="Request id"
+        placeholder="Request id"
+        value={typedId}
+        onInput={(event) => setTypedId(event.currentTarget.value)}
+      />
+    </div>
+  );
+  const empty =
+    requestId || replica
+      ? 'No recent line matches.'
+      : 'Nothing logged yet. console.log and context().log both show here.';
+  return (
+    <Card title="Logs" kind="logs" aside={filters}>
+      {lines?.length === 0 && <p class="empty">{empty}</p>}
+      <LogLines key={JSON.stringify(filter)} lines={lines} onRequestId={setTypedId} />
+    </Card>
+  );
+}
+
+interface LogLinesProps {
+  lines: LogLine[] | undefined;
+  onRequestId(requestId: string): void;
+}
+
+/** Follows the end, and stands still while the reader has scrolled away from it. */
+function LogLines({ lines, onRequestId }: LogLinesProps): VNode {
+  const view = useRef<HTMLDivElement>(null);
+  const [held, setHeld] = useState<LogLine[]>();
+  const shown = held ?? lines;
+  useLayoutEffect(() => {
+    if (!held) view.current?.scrollTo({ top: view.current.scrollHeight });
+  }, [shown, held]);
+  const rows = useMemo(
+    () =>
+      shown?.map((line) => (
+        <LogRow key={line.key} record={line.record} onRequestId={onRequestId} />
+      )),
+    [shown],
+  );
+
+  function onScroll(): void {
+    const { scrollHeight, scrollTop, clientHeight } = view.current as HTMLElement;
+    setHeld(scrollHeight - scrollTop - clientHeight > AT_END_PX ? shown : undefined);
+  }
+
+  return (
+    <>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, and keys need a focus */}
+      <div ref={view} tabIndex={0} class="scroll" role="log" aria-live="off" onScroll={onScroll}>
+        {rows}
+      </div>
+      {held && (
+        <button type="button" class="resume" onClick={() => setHeld(undefined)}>
+          Paused. Jump to the end
+        </button>
+      )}
+    </>
+  );
+}
