@@ -128,7 +128,9 @@ export class ReplicaProcess {
       detached: true,
       stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
     });
-    const pid = child.pid ?? (await once(child, 'spawn').then(() => 0));
+    // Without a process id the fork has failed, and this rejects with the cause.
+    if (child.pid === undefined) await once(child, 'spawn');
+    const pid = child.pid as number;
     this.#child = child;
     around.reaper.watch(pid);
     Object.assign(report, { pid, message: '' });

@@ -4,7 +4,7 @@ import { messageOf, OperatorError } from '@troupe/shared/failure';
 import type { Logger } from '@troupe/shared/log';
 import { type Store, StoreUnavailable } from '@troupe/shared/store/store';
 import type { Transport } from '@troupe/shared/transport/transport';
-import type { AdminRequest, AdminResponse } from './admin/admin-request.js';
+import { type AdminRequest, type AdminResponse, errorResponse } from './admin/admin-request.js';
 import { challengeLeader, forwardToLeader, leaderAnswers } from './admin/forwarding.js';
 import type { Leader, LeaderSettings } from './leader.js';
 import { Lease } from './lease.js';
@@ -73,8 +73,11 @@ export class Controller {
   async handle(request: AdminRequest): Promise<AdminResponse> {
     if (!this.leader) await finishesWithin(this.#beginning, ADOPTION_PATIENCE_MS).catch(() => {});
     if (this.leader) return (this.#term as Term).api.handle(request);
-    if (this.#standingBy) return forwardToLeader(this.transport, request);
-    throw new ServeError(503, 'The controller is starting.');
+    const forwarded = this.#standingBy ? await forwardToLeader(this.transport, request) : undefined;
+    const message = 'No controller is leading just now. Try again in a few seconds.';
+    return (
+      forwarded ?? errorResponse(new ServeError(503, message, { code: 'no_leader' }), this.log)
+    );
   }
 
   async #leadAlone(): Promise<void> {

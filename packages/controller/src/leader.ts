@@ -208,10 +208,12 @@ export class Leader implements MemberEvents {
   }
 
   #announceNewWaits(waits: Wait[]): void {
+    // Every start and every shutdown passes through a moment with no node, which is no news.
+    const hasNode = [...this.fleet.nodes.values()].some(({ draining }) => !draining);
     for (const { application, deployment, reason, noRoom } of waits) {
       const same = (old: Wait): boolean =>
         old.application === application && old.deployment === deployment && old.reason === reason;
-      if (!noRoom || this.fleet.nodes.size === 0 || this.#waits.some(same)) continue;
+      if (!noRoom || !hasNode || this.#waits.some(same)) continue;
       const message = `A replica of ${deployment} is pending. ${reason}`;
       this.events.add({ kind: 'scale', level: 'warn', application, deployment, message });
     }

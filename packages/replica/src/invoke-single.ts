@@ -24,9 +24,10 @@ export async function invokeSingle(invocation: Invocation, instances: Instances)
     const result = await invocation.stage('handler', () =>
       syncToAsync(method.handler, instance, args),
     );
-    const reply = await invocation.stage('encode', () =>
+    const made = await invocation.stage('encode', () =>
       ensureSerializableResponse(result, method, invocation),
     );
+    const reply = lease.guard?.(made) ?? made;
     if (!(reply.body instanceof Uint8Array)) await sendStream(reply.head, reply.body, invocation);
     await lease.commit?.();
     invocation.finish(reply);
@@ -34,7 +35,8 @@ export async function invokeSingle(invocation: Invocation, instances: Instances)
     if (invocation.cancellation) invocation.abandon();
     else {
       stats.errors.add();
-      await invocation.fail(wrapError(thrown, invocation));
+      const error = wrapError(thrown, invocation);
+      await invocation.fail((await lease?.rollBack?.()) ?? error);
     }
   } finally {
     lease?.release?.();

@@ -1,6 +1,8 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { LogLevel, LogRecord } from './status.js';
 
+export const LOG_LEVELS: readonly LogLevel[] = ['debug', 'info', 'warn', 'error'];
+
 const COLOR_CODES = { dim: 2, bold: 1, red: 31, green: 32, yellow: 33, cyan: 36 } as const;
 export type Color = keyof typeof COLOR_CODES;
 
@@ -30,7 +32,7 @@ export function formatLogRecord(record: LogRecord, color: boolean): string {
     .filter(([, value]) => value !== undefined)
     .map(
       ([name, value]) =>
-        `${name}=${/^[\w.:/-]+$/.test(`${value}`) ? value : JSON.stringify(value)}`,
+        `${name}=${typeof value === 'string' && /^[\w.:/-]+$/.test(value) ? value : JSON.stringify(value)}`,
     );
   const line = [
     paint(new Date(time).toTimeString().slice(0, 8), 'dim', color),

@@ -9,8 +9,6 @@ export interface Logger extends Record<LogLevel, (message: string, fields?: LogF
   child(fields: LogFields): Logger;
 }
 
-export const LOG_LEVELS: readonly LogLevel[] = ['debug', 'info', 'warn', 'error'];
-
 /** Takes one JSON line at a time. */
 export type LogSink = (line: string) => void;
 

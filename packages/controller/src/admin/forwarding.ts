@@ -1,7 +1,6 @@
 // What controllers say to each other: a standby passes admin requests on, and a new leader tells the
 // old one, which may be cut off from the store and so unaware that its lease has gone.
 import { deferred, finishesWithin } from '@troupe/shared/deferred';
-import { ServeError } from '@troupe/shared/errors';
 import type { Listener, Transport } from '@troupe/shared/transport/transport';
 import type { AdminApi } from './admin-api.js';
 import type { AdminRequest, AdminResponse } from './admin-request.js';
@@ -28,10 +27,11 @@ export function serveStandbys(
   }));
 }
 
+/** Undefined if no leader answers. */
 export async function forwardToLeader(
   transport: Transport,
   { body, ...request }: AdminRequest,
-): Promise<AdminResponse> {
+): Promise<AdminResponse | undefined> {
   const answered = deferred<AdminResponse | undefined>();
   const link = transport.connect<Answer, Question>(ADDRESS, {
     expecting: () => true,
@@ -45,9 +45,7 @@ export async function forwardToLeader(
       answered.resolve(undefined);
   }
   link.close();
-  const response = await answered.promise;
-  if (response) return response;
-  throw new ServeError(503, 'No controller is leading just now. Try again in a few seconds.');
+  return answered.promise;
 }
 
 async function reachLeader(transport: Transport, question?: Question): Promise<boolean> {

@@ -82,8 +82,8 @@ function reconcileApplication(record: ApplicationRecord, replicas: Replica[], ro
   let makingRoom = false;
   for (const group of groups) {
     const { role, spec } = group;
-    const yields = makingRoom && role === 'current' && needsResources(spec);
-    const { started, unplaced } = yields
+    const yields: boolean = makingRoom && role === 'current' && needsResources(spec);
+    const { started, unplaced }: Starts = yields
       ? NOTHING_STARTED
       : startMissing(application, group, round);
     trim(group, round);
@@ -93,7 +93,7 @@ function reconcileApplication(record: ApplicationRecord, replicas: Replica[], ro
     const inTheWay =
       role === 'next' && unplaced > 0 ? findDisplaceable(group, groups, round.world) : [];
     if (role === 'next' && needsResources(spec)) {
-      const short = group.staying.length + started < group.target;
+      const short: boolean = group.staying.length + started < group.target;
       makingRoom ||= short && (unplaced === 0 || swapping || inTheWay.length > 0);
       swapping ||= started > 0;
     }
@@ -109,9 +109,15 @@ function reconcileApplication(record: ApplicationRecord, replicas: Replica[], ro
     round.actions.push({ type: 'promote', application, release: next.id });
 }
 
-const NOTHING_STARTED = { started: 0, unplaced: 0 };
+interface Starts {
+  started: number;
+  /** Those that should start, and have no room anywhere. */
+  unplaced: number;
+}
 
-function startMissing(application: string, group: Group, round: Round): typeof NOTHING_STARTED {
+const NOTHING_STARTED: Starts = { started: 0, unplaced: 0 };
+
+function startMissing(application: string, group: Group, round: Round): Starts {
   const { release, spec, staying, trouble } = group;
   const missing = group.target - staying.length;
   if (missing <= 0) return NOTHING_STARTED;

@@ -1,0 +1,67 @@
+import { type Color, paint, plainText } from '@troupe/shared/log-format';
+import type { ApplicationStatus, ClusterStatus, DeploymentStatus } from '@troupe/shared/status';
+
+const STATE_COLORS: Record<string, Color> = {
+  RUNNING: 'green',
+  HEALTHY: 'green',
+  UNHEALTHY: 'red',
+  DEPLOY_FAILED: 'red',
+};
+
+export function formatStatus(
+  { applications, nodes, proxies }: ClusterStatus,
+  color: boolean,
+): string {
+  const state = (name: string, width = 0): string =>
+    paint(name.padEnd(width), STATE_COLORS[name] ?? 'yellow', color);
+  const note = (message: string, indent: string): string[] =>
+    message
+      ? plainText(message)
+          .split('\n')
+          .map((line) => indent + paint(line, 'dim', color))
+      : [];
+
+  const deploymentLines = (deployment: DeploymentStatus, nameWidth: number): string[] => {
+    const { name, status, message, targetReplicas, replicas, autoscaling } = deployment;
+    const running = replicas.filter((replica) => replica.state === 'RUNNING').length;
+    const bounds = autoscaling
+      ? `, autoscaling ${autoscaling.minReplicas} to ${autoscaling.maxReplicas}`
+      : '';
+    const idWidth = Math.max(0, ...replicas.map(({ id }) => id.length));
+    return [
+      `  ${name.padEnd(nameWidth)}  ${state(status)}  ${running}/${targetReplicas} replicas${bounds}`,
+      ...note(message, '    '),
+      ...replicas.flatMap((replica) => {
+        const where = replica.pid
+          ? `${plainText(replica.node)}  pid ${replica.pid}  ${replica.ongoing} ongoing`
+          : plainText(replica.node);
+        const line =
+          `    ${replica.id.padEnd(idWidth)}  ${state(replica.state, 8)}  ${where}`.trimEnd();
+        return [line, ...note(message.includes(replica.message) ? '' : replica.message, '      ')];
+      }),
+    ];
+  };
+
+  const applicationLines = (application: ApplicationStatus): string[] => {
+    const { name, status, message, routePrefix, release, deployments } = application;
+    const nameWidth = Math.max(...deployments.map((deployment) => deployment.name.length));
+    return [
+      `${paint(name, 'bold', color)}  ${state(status)}  at ${routePrefix}  release ${release}`,
+      ...note(message.split('\n')[0] as string, '  '),
+      ...deployments.flatMap((deployment) => deploymentLines(deployment, nameWidth)),
+      '',
+    ];
+  };
+
+  const nodeNames = nodes.map(({ name, resources, draining }) => {
+    const facts = Object.entries(resources).map(([resource, amount]) => `${resource}=${amount}`);
+    if (draining) facts.push('draining');
+    return plainText(name) + (facts.length > 0 ? ` (${facts.join(', ')})` : '');
+  });
+  return [
+    ...applications.flatMap(applicationLines),
+    ...(applications.length === 0 ? ['Nothing is deployed. Try `troupe deploy app.ts`.', ''] : []),
+    `Nodes: ${nodeNames.join(', ') || 'none'}`,
+    `Proxies: ${proxies.length}`,
+  ].join('\n');
+}

@@ -1,0 +1,47 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Controller } from '@troupe/controller/controller';
+import type { Logger } from '@troupe/shared/log';
+import type { Command } from 'commander';
+import { AdminClient, ControllerUnavailable } from '../client/admin-client.js';
+import { requireNats, type ServerFlags, withExamples, withServerFlags } from '../flags.js';
+
+const RETRY_MS = 1000;
+
+export function addController(program: Command): void {
+  const command: Command = program
+    .command('controller')
+    .description('decide which replicas run where, and serve the admin API')
+    .option('--initial <file>', 'deploy this file, if it differs from the last one given this way')
+    .action(async (flags: ServerFlags & { initial?: string }) => {
+      requireNats(command);
+      const { serveUntilStopped } = await import('../roles/serve-until-stopped.js');
+      await serveUntilStopped(flags, async (roles, watch) => {
+        const { controller } = await roles.startController(true);
+        watch(controller.running);
+        if (flags.initial)
+          watch(deployInitial(flags.initial, flags.stateDir, controller, roles.log));
+      });
+    });
+  withServerFlags(command, ['controller']);
+  withExamples(command, 'troupe controller --nats nats://nats:4222 --redis redis://redis:6379');
+}
+
+async function deployInitial(
+  file: string,
+  stateDir: string,
+  controller: Controller,
+  log: Logger,
+): Promise<void> {
+  const { loadTargets } = await import('../config/load-targets.js');
+  const { pack, ship } = await import('../releases/ship.js');
+  const shipments = await pack(await loadTargets(file), stateDir, log);
+  const client = new AdminClient((request) => controller.handle(request));
+  for (;;) {
+    try {
+      return await ship(shipments, client, log, { initial: true });
+    } catch (error) {
+      if (!(error instanceof ControllerUnavailable)) throw error;
+      await sleep(RETRY_MS);
+    }
+  }
+}

@@ -1,0 +1,50 @@
+import { fork } from 'node:child_process';
+import { deferred } from '@troupe/shared/deferred';
+import { OperatorError } from '@troupe/shared/failure';
+import { builtFile } from '@troupe/shared/installation';
+import type { Manifest, ManifestAnswer, ManifestQuestion } from '@troupe/shared/manifest';
+import type { Target } from '../config/target.js';
+
+const TIMEOUT_MS = 120_000;
+const KEPT_OUTPUT_CHARACTERS = 2000;
+
+/** Loads the application in a process of its own, so that user code never runs in ours. */
+export async function readManifest(target: Target): Promise<Manifest> {
+  const { projectFolder, module, args, overrides } = target;
+  const answered = deferred<ManifestAnswer>();
+  const child = fork(builtFile('read-manifest.js'), {
+    cwd: projectFolder,
+    execArgv: [],
+    stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
+    // JSON would quietly turn a Date or NaN among the options into something that passes.
+    serialization: 'advanced',
+  });
+  let output = '';
+  child.stderr?.on('data', (chunk: Buffer) => {
+    output = (output + chunk).slice(-KEPT_OUTPUT_CHARACTERS);
+  });
+  child.on('message', (message: ManifestAnswer) => {
+    if ('manifest' in Object(message) || 'error' in Object(message)) answered.resolve(message);
+  });
+  child.on('error', ({ message }) => answered.resolve({ error: message }));
+  child.on('close', (code, signal) => {
+    answered.resolve({
+      error: `Its process ended with ${signal ?? `code ${code}`}.\n${output}`.trim(),
+    });
+  });
+  const timer = setTimeout(() => {
+    const advice = 'Slow work belongs in setup(), not at the top level or in a constructor.';
+    answered.resolve({ error: `It was still loading after ${TIMEOUT_MS / 1000} s. ${advice}` });
+  }, TIMEOUT_MS);
+  const kill = (): void => void child.kill('SIGKILL');
+  process.once('exit', kill);
+
+  const env = Object.fromEntries(overrides.map(({ name, env }) => [name, env]));
+  child.send({ projectFolder, module, args, env } satisfies ManifestQuestion, () => {});
+  const answer = await answered.promise;
+  clearTimeout(timer);
+  process.off('exit', kill);
+  kill();
+  if ('manifest' in answer) return answer.manifest;
+  throw new OperatorError(`Cannot load ${module}. ${answer.error}`);
+}

@@ -1,0 +1,60 @@
+import { dirname, resolve } from 'node:path';
+import { messageOf } from '@troupe/shared/failure';
+import { loadTargets, type TargetFlags } from '../config/load-targets.js';
+import type { ServerFlags } from '../flags.js';
+import { serveUntilStopped } from '../roles/serve-until-stopped.js';
+import { printBanner } from './banner.js';
+import { prepareInPlace } from './prepare-release.js';
+import { serveInPlace } from './serve-in-place.js';
+import { watchFiles } from './watch-files.js';
+
+const SOURCE_FILE = /\.([cm]?[jt]sx?|json)$/;
+
+export interface RunFlags extends ServerFlags, TargetFlags {
+  watch?: boolean;
+}
+
+export async function runApplication(file: string, flags: RunFlags): Promise<void> {
+  const targets = await loadTargets(file, flags);
+  // Begun now, so that the module loads while the roles start.
+  const first = prepareInPlace(targets);
+  first.catch(() => {});
+
+  await serveUntilStopped(flags, async (roles, watch) => {
+    const { log } = roles;
+    const admin = await roles.startController(false);
+    await roles.startAgent({ handOver: false });
+    const proxy = await roles.startProxy();
+    let saves = 0;
+    let codeStamp = '';
+    let announced = false;
+
+    async function rollOut(preparing: typeof first): Promise<void> {
+      const save = saves;
+      const applications = await preparing;
+      if (save !== saves) return;
+      await serveInPlace(admin.controller, applications, log);
+      if (!announced && admin.controller.leader) printBanner(applications, proxy.url, admin.url);
+      announced = true;
+    }
+    if (!flags.watch) return watch(rollOut(first));
+
+    const report = (error: unknown): void => {
+      const kept = announced ? 'The running replicas go on serving.' : 'Waiting for a change.';
+      log.error(`${messageOf(error)}\n${kept}`);
+    };
+    const folders = [dirname(resolve(file)), ...targets.map(({ projectFolder }) => projectFolder)];
+    const stopWatching = watchFiles(folders, (paths) => {
+      const { configFile } = targets[0] ?? {};
+      const code = paths.filter((path) => path !== configFile && SOURCE_FILE.test(path));
+      if (code.length === 0 && !paths.includes(configFile ?? '')) return;
+      saves++;
+      // The config file is not code: a change to it restarts only what it must.
+      if (code.length > 0) codeStamp = `${saves}`;
+      log.info('Reloading', { file: code[0] ?? configFile });
+      rollOut(loadTargets(file, flags).then((now) => prepareInPlace(now, codeStamp))).catch(report);
+    });
+    roles.onStop(stopWatching);
+    rollOut(first).catch(report);
+  });
+}

@@ -1,0 +1,35 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Controller } from '@troupe/controller/controller';
+import { OperatorError } from '@troupe/shared/failure';
+import type { Logger } from '@troupe/shared/log';
+import type { Prepared } from './prepare-release.js';
+
+const POLL_MS = 20;
+
+/**
+ * Makes these the applications of a controller in this process. Resolves once they all serve, and
+ * rejects with the cause if one cannot start.
+ */
+export async function serveInPlace(
+  controller: Controller,
+  applications: readonly Prepared[],
+  log: Logger,
+): Promise<void> {
+  const { leader } = controller;
+  if (!leader) return;
+  for (const { name } of leader.status().applications) {
+    if (!applications.some((kept) => kept.name === name))
+      await leader.operations.remove(name, false);
+  }
+  for (const { name, release, warnings } of applications) {
+    for (const warning of warnings) log.warn(warning, { application: name });
+    await leader.operations.deploy(name, release);
+  }
+  while (controller.leader) {
+    const statuses = leader.status().applications;
+    const failed = statuses.find(({ status }) => status === 'DEPLOY_FAILED');
+    if (failed) throw new OperatorError(`${failed.name}: ${failed.message}`);
+    if (statuses.every(({ status }) => status !== 'DEPLOYING')) return;
+    await sleep(POLL_MS);
+  }
+}

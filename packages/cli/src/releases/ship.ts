@@ -1,0 +1,61 @@
+import { resolve } from 'node:path';
+import { formatBytes } from '@troupe/shared/release/format-bytes';
+import { type Snapshot, takeSnapshot } from '@troupe/shared/release/take-snapshot';
+import { uploadSnapshot } from '@troupe/shared/release/upload-snapshot';
+import type { AdminClient } from '../client/admin-client.js';
+import type { Target } from '../config/target.js';
+import { type Prepared, prepareRelease } from './prepare-release.js';
+
+const PROGRESS_PERIOD_MS = 1000;
+
+export interface Shipment extends Prepared {
+  snapshot: Snapshot;
+}
+
+export type Say = Record<'info' | 'warn', (message: string) => void>;
+
+/** Checks every application before any is sent, so that a mistake in one changes none. */
+export async function pack(
+  targets: readonly Target[],
+  stateDir: string,
+  say: Say,
+): Promise<Shipment[]> {
+  const shipments: Shipment[] = [];
+  for (const target of targets) {
+    const { projectFolder, configFile, module } = target;
+    const exclude = [resolve(stateDir), ...(configFile ? [configFile] : [])];
+    const snapshot = await takeSnapshot(projectFolder, { exclude, required: [module] });
+    const source = { kind: 'snapshot', hash: snapshot.hash, origin: snapshot.folder } as const;
+    const prepared = await prepareRelease(target, source);
+    for (const warning of prepared.warnings) say.warn(warning);
+    if (!shipments.some((earlier) => earlier.snapshot.hash === snapshot.hash)) {
+      for (const { path, bytes } of snapshot.leftOut) {
+        say.warn(`Left out ${path} (${formatBytes(bytes)}), which is ignored. See .troupeignore.`);
+      }
+    }
+    shipments.push({ ...prepared, snapshot });
+  }
+  return shipments;
+}
+
+/** Uploads the files that the cluster lacks, and then asks for each release. */
+export async function ship(
+  shipments: readonly Shipment[],
+  client: AdminClient,
+  say: Say,
+  { initial = false } = {},
+): Promise<void> {
+  for (const { name, snapshot } of shipments) {
+    let uploaded = 0;
+    let saidAt = performance.now();
+    await uploadSnapshot(snapshot, client, ({ sentBytes, totalBytes }) => {
+      uploaded = sentBytes;
+      if (performance.now() - saidAt < PROGRESS_PERIOD_MS) return;
+      saidAt = performance.now();
+      say.info(`${name}: uploading, ${formatBytes(sentBytes)} of ${formatBytes(totalBytes)}`);
+    });
+    const size = `${snapshot.files.length} files, ${formatBytes(snapshot.totalBytes)}`;
+    say.info(`${name}: ${size}; uploaded ${uploaded > 0 ? formatBytes(uploaded) : 'nothing new'}`);
+  }
+  for (const { name, release } of shipments) await client.deploy(name, release, initial);
+}

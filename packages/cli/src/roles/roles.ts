@@ -1,0 +1,170 @@
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { join, resolve } from 'node:path';
+import type { Controller } from '@troupe/controller/controller';
+import type { RunningProxy } from '@troupe/proxy/proxy';
+import { messageOf } from '@troupe/shared/failure';
+import { isLoopback } from '@troupe/shared/listen';
+import { createLogger, type Logger, type LogSink, standardOutputSink } from '@troupe/shared/log';
+import { startTracing } from '@troupe/shared/start-tracing';
+import { openStore, type StoreSettings } from '@troupe/shared/store/open-store';
+import type { Store } from '@troupe/shared/store/store';
+import { tracer } from '@troupe/shared/tracing';
+import { makeSocketFolder } from '@troupe/shared/transport/local-carrier';
+import { openTransport } from '@troupe/shared/transport/open-transport';
+import type { Transport, TransportSettings } from '@troupe/shared/transport/transport';
+import { readOrGenerateToken } from '../admin-token.js';
+import type { ServerFlags } from '../flags.js';
+
+/** Members redial within half a second of missing their controller, which takes a second. */
+const ADOPTION_MS = 1600;
+const PROBATION_MS = 1000;
+const ALIVE_PERIOD_MS = 2000;
+
+const absolute = (path: string | undefined): string | undefined => path && resolve(path);
+
+function transportSettings(flags: ServerFlags): TransportSettings {
+  if (!flags.nats?.length) return { kind: 'local', folder: makeSocketFolder() };
+  return {
+    kind: 'nats',
+    urls: flags.nats,
+    cluster: flags.cluster,
+    credentialsFile: absolute(flags.natsCreds),
+    caFile: absolute(flags.natsCa),
+    certFile: absolute(flags.natsCert),
+    keyFile: absolute(flags.natsKey),
+  };
+}
+
+/** The roles of one process, on one transport. They stop in the reverse order of their start. */
+export class Roles {
+  readonly #stops: (() => unknown)[] = [];
+  readonly #stateDir: string;
+  #storeSettings: StoreSettings;
+  #store: Promise<Store> | undefined;
+
+  private constructor(
+    readonly flags: ServerFlags,
+    private readonly settings: TransportSettings,
+    private readonly transport: Transport,
+    readonly log: Logger,
+    private readonly sink: LogSink,
+  ) {
+    const { redis: url, cluster, redisCa } = flags;
+    this.#stateDir = resolve(flags.stateDir);
+    this.#storeSettings = url
+      ? { kind: 'redis', url, cluster, caFile: absolute(redisCa) }
+      : { kind: 'served' };
+    this.onStop(async () => {
+      await Promise.all([
+        transport.close(),
+        this.#store?.then(
+          (store) => store.close(),
+          () => {},
+        ),
+      ]);
+      if (settings.kind === 'local') rmSync(settings.folder, { recursive: true, force: true });
+    });
+  }
+
+  static async open(flags: ServerFlags, sink: LogSink = standardOutputSink()): Promise<Roles> {
+    const log = createLogger(flags.logLevel, sink);
+    const settings = transportSettings(flags);
+    return new Roles(flags, settings, await openTransport(settings, log), log, sink);
+  }
+
+  onStop(stop: () => unknown): void {
+    this.#stops.push(stop);
+  }
+
+  async stop(): Promise<void> {
+    for (const stop of this.#stops.splice(0).reverse()) await stop();
+  }
+
+  async startController(durable: boolean): Promise<{ controller: Controller; url: string }> {
+    const { Controller } = await import('@troupe/controller/controller');
+    const { startAdminServer } = await import('@troupe/controller/admin/admin-server');
+    const { adminHost: host, adminPort: port, redis, cluster, nodeTimeoutMs } = this.flags;
+    // Only this process opens the embedded store. Everyone else is served by it.
+    if (redis) await this.#openStore();
+    else this.#storeSettings = { kind: 'lmdb', stateDir: this.#stateDir, cluster };
+    const overNats = this.settings.kind === 'nats';
+    const settings = {
+      durable,
+      nodeTimeoutMs,
+      mayStandBy: overNats && redis !== undefined,
+      // Nothing outlives a controller on local sockets, so there is nothing to adopt.
+      adoptionMs: durable && overNats ? ADOPTION_MS : 0,
+      probationMs: durable ? PROBATION_MS : 0,
+    };
+    const controller = new Controller(settings, this.transport, () => this.#openStore(), this.log);
+    const token =
+      this.flags.token ?? (isLoopback(host) ? undefined : readOrGenerateToken(this.#stateDir));
+    const admin = await startAdminServer({ host, port, token }, controller, this.log);
+    this.onStop(() => controller.stop().then(admin.close));
+    await controller.start();
+    this.log.info('Admin API listening', { url: admin.url });
+    return { controller, url: admin.url };
+  }
+
+  async startAgent({ handOver }: { handOver: boolean }): Promise<void> {
+    const { Agent } = await import('@troupe/agent/agent');
+    const { node = hostname(), resources = {}, logLevel, inspect = false, redis } = this.flags;
+    if (redis) await this.#openStore();
+    const store: StoreSettings = redis ? this.#storeSettings : { kind: 'served' };
+    const launch = { transport: this.settings, store, logLevel, inspect };
+    const settings = { node, resources, stateDir: this.#stateDir, launch };
+    const agent = new Agent(settings, this.transport, () => this.#openStore(), this.log, this.sink);
+    this.onStop(() => agent.stop(handOver ? this.flags.handoverTimeoutMs : 0));
+  }
+
+  /** `gateway` is there when the proxy runs in this process, and not in workers. */
+  async startProxy(): Promise<Partial<RunningProxy> & { url: string }> {
+    const { flags, log } = this;
+    const { host, port, grpcPort, maxBodyBytes, drainDelayMs, drainTimeoutMs, workers } = flags;
+    const corsOrigins = flags.corsOrigin ?? [];
+    const proxy = { host, port, grpcPort, maxBodyBytes, drainDelayMs, drainTimeoutMs, corsOrigins };
+    let running: Omit<RunningProxy, 'gateway'>;
+    if (workers > 1) {
+      const { startProxyWorkers } = await import('./proxy-workers.js');
+      running = await startProxyWorkers(
+        workers,
+        { proxy, transport: this.settings, logLevel: flags.logLevel },
+        log,
+      );
+    } else {
+      await startTracing({ 'troupe.role': 'proxy' }, log);
+      running = await (await import('@troupe/proxy/proxy')).startProxy(proxy, this.transport, log);
+    }
+    this.onStop(() => running.stop().then(() => tracer?.shutdown()));
+    log.info('Proxy listening', { url: running.url });
+    if (running.grpcAddress) log.info('gRPC listening', { address: running.grpcAddress });
+    return running;
+  }
+
+  /** An agent has no port, so a container's health check looks at this file's age. */
+  keepAliveFileFresh(): void {
+    const touch = (): void => {
+      try {
+        mkdirSync(this.#stateDir, { recursive: true });
+        if (this.transport.downMs === 0) writeFileSync(join(this.#stateDir, 'agent.alive'), '');
+      } catch (error) {
+        this.log.warn(`Cannot write to the state folder: ${messageOf(error)}`);
+        clearInterval(timer);
+      }
+    };
+    const timer = setInterval(touch, ALIVE_PERIOD_MS);
+    touch();
+    this.onStop(() => clearInterval(timer));
+  }
+
+  #openStore(): Promise<Store> {
+    this.#store ??= openStore(this.#storeSettings, this.transport, this.log).catch(
+      (error: unknown) => {
+        this.#store = undefined;
+        throw error;
+      },
+    );
+    return this.#store;
+  }
+}
