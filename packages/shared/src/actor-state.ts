@@ -4,6 +4,8 @@ import { messageOf } from './failure.js';
 
 /** The first byte of every record. Change it whenever an older Troupe could misread the rest. */
 const FORMAT_VERSION = 1;
+/** A list of two, whose first item is the codec's layout. */
+const STARTS_OF_VALUE = ['9201', '9202'];
 export const MAX_STATE_BYTES = 1024 * 1024;
 
 /** Every store key of an application's actors starts with this. A name has no slash. */
@@ -39,6 +41,10 @@ export function decodeState(record: Uint8Array): unknown {
     );
   }
   try {
+    // The codec trusts its input, and would take other MessagePack for `undefined`: a deletion.
+    if (!STARTS_OF_VALUE.includes(Buffer.from(record.subarray(1, 3)).toString('hex'))) {
+      throw new Error('it is not an encoded value.');
+    }
     return decodeValue(Buffer.from(record.subarray(1)));
   } catch (error) {
     throw new Error(`The stored state is damaged, and is left as it is: ${messageOf(error)}`);
