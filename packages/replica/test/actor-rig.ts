@@ -1,0 +1,102 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { actorStateKey, decodeState } from '@troupe/shared/actor-state';
+import { ServeError } from '@troupe/shared/errors';
+import { openLmdbStore } from '@troupe/shared/store/lmdb-store';
+import { type Store, StoreUnavailable } from '@troupe/shared/store/store';
+import { keyedReplica, Stops } from './keyed-replica.js';
+
+type Fault = 'refused' | 'unanswered';
+
+/** Gives each test of the enclosing suite a real lmdb store, and replicas of one actor on it. */
+export function useActors() {
+  let folder: string;
+  let started = [];
+
+  class Counter {
+    state: any = { count: 0 };
+    setup() {
+      rig.events.push(`setup ${JSON.stringify(this.state)}`);
+    }
+    teardown() {
+      rig.events.push('teardown');
+    }
+    read() {
+      return this.state;
+    }
+    async add(stop = '', ms = 0) {
+      const { count } = this.state;
+      await (ms ? sleep(ms) : rig.stops.pass(stop));
+      this.state.count = count + 1;
+      return this.state.count;
+    }
+    async addAndThrow(stop = '') {
+      await this.add(stop);
+      throw new ServeError(409, 'no');
+    }
+    async *addEach(...stops) {
+      for (const stop of stops) yield await this.add(stop);
+    }
+    set(state) {
+      this.state = state;
+    }
+    spoil() {
+      this.state.callback = () => {};
+    }
+    respond() {
+      const pull = (controller) => sleep(5).then(() => controller.close());
+      const start = (controller) => controller.enqueue(Buffer.from('ab'));
+      return new Response(new ReadableStream({ start, pull }), {
+        headers: { 'content-length': '2', 'x-kept': 'content-length' },
+      });
+    }
+  }
+
+  const rig = {
+    store: undefined as Store,
+    events: [] as string[],
+    stops: new Stops(),
+    /** `unanswered` operations take effect, and `refused` ones do not. */
+    faults: {} as { lock?: Fault; unlock?: Fault },
+    storeKey: (key: string) => actorStateKey('app', 'Keyed', key),
+    async stored(key: string) {
+      const record = await rig.store.get(rig.storeKey(key));
+      return record && decodeState(record);
+    },
+    async start({ id = 'one', type = Counter as any, alive = ['one', 'two'], ...options } = {}) {
+      const store = { lock: faulty('lock'), unlock: faulty('unlock') };
+      const spec = { actor: { idleTimeoutMs: 300_000 }, ...options };
+      const replica = await keyedReplica(type, spec, { id, store });
+      replica.host.ownRoute = { replicas: alive.slice(0, 1), unrouted: alive.slice(1) } as never;
+      started.push(replica);
+      return replica;
+    },
+  };
+
+  function faulty(operation: 'lock' | 'unlock') {
+    return async (...args) => {
+      const fault = rig.faults[operation];
+      if (fault === 'refused') throw new StoreUnavailable('secret address', false);
+      const result = await Reflect.apply(rig.store[operation], rig.store, args);
+      if (fault) throw new StoreUnavailable('secret address', true);
+      return result;
+    };
+  }
+
+  beforeEach(async () => {
+    folder = mkdtempSync(join(tmpdir(), 'troupe-test-'));
+    const store = await openLmdbStore({ stateDir: folder, cluster: 'test' });
+    Object.assign(rig, { store, events: [], stops: new Stops(), faults: {} });
+  });
+
+  afterEach(async () => {
+    await Promise.all(started.map(({ instances }) => instances.teardown()));
+    started = [];
+    await rig.store.close();
+    rmSync(folder, { recursive: true });
+  });
+
+  return rig;
+}
