@@ -1,0 +1,119 @@
+import type { ApplicationRecord, Release } from '@troupe/shared/application';
+import { shortHash } from '@troupe/shared/hash';
+import { createLogger } from '@troupe/shared/log';
+import type { DeploymentOptions } from '@troupe/shared/options';
+import { makeRelease } from '@troupe/shared/spec/make-release';
+import { reconcile } from '../src/decide/reconcile.js';
+import { ApplicationRouting } from '../src/decide/routing.js';
+import { stateOf } from '../src/decide/world.js';
+import { emptyRecord, failed, promoted, withRelease } from '../src/desired/changes.js';
+import { Fleet } from '../src/fleet.js';
+import { EventLog } from '../src/observe/event-log.js';
+
+/** A chain: each deployment calls the next. `stamp` stands for the code. */
+export function release(stamp: string, chain: Record<string, DeploymentOptions>): Release {
+  const names = Object.keys(chain);
+  const deployments = names.map((name, at) => ({
+    name,
+    options: chain[name]!,
+    dependencies: names.slice(at + 1, at + 2),
+    methods: [],
+    surface: { apis: [], hasCall: true, hasFetch: false },
+    batches: [],
+  }));
+  const manifest = { ingress: names[0]!, deployments };
+  const source = { kind: 'folder', path: '/', stamp } as const;
+  return makeRelease({
+    routePrefix: '/',
+    source,
+    module: 'app.ts',
+    args: {},
+    manifest,
+    overrides: [],
+  }).release;
+}
+
+/** The real decisions and the real fleet, with agents that obey in one step. Code "bad" cannot start. */
+export class SimulatedCluster {
+  readonly fleet = new Fleet(new EventLog(createLogger('error', () => {})));
+  record: ApplicationRecord = emptyRecord('app');
+  /** Each start and stop, such as `start Model v1`. */
+  steps: string[] = [];
+  waits: any[] = [];
+  readonly draining = new Set<string>();
+  #now = 0;
+
+  constructor(nodes: Record<string, Record<string, number>> = { a: {} }) {
+    for (const [id, resources] of Object.entries(nodes)) {
+      this.fleet.join({ id, name: id, resources, draining: false }, [], false, 0);
+    }
+  }
+
+  get world() {
+    const { nodes, replicas, troubles } = this.fleet;
+    return { nodes, replicas, troubles, autoscaled: new Map() };
+  }
+
+  get replicas() {
+    return [...this.fleet.replicas.values()];
+  }
+
+  get routing() {
+    return new ApplicationRouting(this.record, this.replicas, this.world);
+  }
+
+  running(deployment: string) {
+    return this.replicas.filter(
+      (one) => one.order.spec.name === deployment && stateOf(one) === 'RUNNING',
+    );
+  }
+
+  deploy(next: Release, check?: () => void): void {
+    this.record = withRelease(this.record, next);
+    this.settle(check);
+  }
+
+  /** `check` runs after every round, when routes would be published. */
+  settle(check?: () => void): void {
+    this.steps = [];
+    for (let round = 0; round < 60; round++) {
+      this.#now += 500;
+      this.#report();
+      this.#decide();
+      check?.();
+    }
+  }
+
+  #decide(): void {
+    const actions = reconcile([this.record], this.world, this.#now, { probationMs: 0 });
+    this.waits = actions.filter(({ type }) => type === 'wait');
+    for (const action of actions) {
+      if (action.type === 'promote') this.record = promoted(this.record, action.release);
+      else if (action.type === 'fail') this.record = failed(this.record, action);
+      else if (action.type !== 'wait' && action.type !== 'forget') {
+        const { spec, build } =
+          action.type === 'start' ? action : this.fleet.replicas.get(action.replica)!.order;
+        if (action.type !== 'respec')
+          this.steps.push(`${action.type} ${spec.name} ${(build.source as any).stamp}`);
+        this.fleet.apply(action, this.#now);
+      }
+    }
+  }
+
+  #report(): void {
+    for (const node of this.fleet.nodes.keys()) {
+      const reports = this.fleet.onNode(node).map(({ order, report }): any => {
+        if (order.stop) return { ...report, state: 'EXITED', exitReason: 'stopped' };
+        if ((order.build.source as any).stamp === 'bad') {
+          return { ...report, state: 'EXITED', exitReason: 'start_failed', message: 'no weights' };
+        }
+        return {
+          ...report,
+          state: 'RUNNING',
+          configured: { hash: shortHash(order.spec.userConfig) },
+        };
+      });
+      this.fleet.observe(node, reports, this.draining.has(node), this.#now);
+    }
+  }
+}
