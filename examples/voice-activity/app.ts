@@ -46,4 +46,5 @@ async function decode(file: File): Promise<Recording> {
   }
 }
 
-export default (args: ModelArgs = {}) => deployment(VoiceActivity).bind(voiceModel(args));
+export default (args: ModelArgs = {}) =>
+  deployment(VoiceActivity, { requestTimeoutMs: LONGEST_SECONDS * 1000 }).bind(voiceModel(args));
