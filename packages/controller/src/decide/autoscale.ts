@@ -11,6 +11,8 @@ const MAX_GROWTH_STEP = 4;
 export interface Scaling {
   target: number;
   reason: string;
+  /** When the short window last took over. */
+  burstAt: number;
   /** Queued plus running requests, evenly spaced over the last window, oldest first. */
   samples: readonly { time: number; demand: number }[];
   /** The counts that were needed within the downscale delay, each above all that came after. */
@@ -28,6 +30,7 @@ export function initialScaling(target: number, now: number): Scaling {
   return {
     target,
     reason: 'No demand has been measured yet.',
+    burstAt: Number.NEGATIVE_INFINITY,
     samples: [],
     peaks: [{ time: now, needed: target }],
   };
@@ -55,9 +58,11 @@ export function autoscale(config: Autoscaling, before: Scaling, load: Load, now:
   const ceiling = Math.max(ready * MAX_GROWTH_FACTOR, ready + MAX_GROWTH_STEP);
   const grown = clamp(Math.min(wanted, ceiling));
 
-  // The short window counts against shrinking even when it is too low to grow on. If it did not, a
-  // steady load would be cut back while the long window still held the idle time before it.
-  const needed = Math.min(Math.max(wanted, burst.replicas), Math.max(before.target, grown));
+  // After a burst, the short window counts against shrinking too. Otherwise a steady load would be
+  // cut back while the long window still held the idle time before it, and then burst again.
+  const burstAt = bursting ? now : before.burstAt;
+  const floor = now - burstAt < windowMs ? burst.replicas : 0;
+  const needed = Math.min(Math.max(wanted, floor), Math.max(before.target, grown));
   const peaks = [
     ...before.peaks.filter((peak) => peak.time > now - downscaleDelayMs && peak.needed > needed),
     { time: now, needed },
@@ -71,5 +76,5 @@ export function autoscale(config: Autoscaling, before: Scaling, load: Load, now:
   else if (wanted > target) reason += ' Growing in steps.';
   else if (target > clamp(needed)) reason += ' Waiting out downscaleDelayMs.';
   else if (wanted < minReplicas) reason += ` The minimum is ${minReplicas}.`;
-  return { target, reason, samples, peaks };
+  return { target, reason, burstAt, samples, peaks };
 }

@@ -1,5 +1,6 @@
 import { packMsgpack, stringifyJson } from '@troupe/shared/json';
 import { EMPTY_BODY, type ReplyHead } from '@troupe/shared/query';
+import { hasFileField, multipartReply } from './multipart-reply.js';
 import type { Reply } from './reply.js';
 
 export function httpHead(contentType: string): ReplyHead {
@@ -29,6 +30,7 @@ export function httpValueReply(value: unknown, accept: string | undefined): Repl
   if (value instanceof Uint8Array) return { head: BYTES_HEAD, body: snapshotOf(value) };
   if (value instanceof ArrayBuffer) return httpValueReply(new Uint8Array(value), accept);
   if (value instanceof Blob) return blobReply(value);
+  if (hasFileField(value)) return multipartReply(value);
   if (accepts(accept, MSGPACK_TYPE)) return { head: MSGPACK_HEAD, body: packMsgpack(value) };
   return { head: JSON_HEAD, body: Buffer.from(stringifyJson(value)) };
 }
