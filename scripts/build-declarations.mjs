@@ -16,9 +16,7 @@ export async function buildDeclarations(outdir) {
   try {
     const diagnostics = await emit(emitted);
     // A set's iterator also visits what is added on the way.
-    const modules = new Set(
-      PUBLIC_MODULES.filter((module) => existsSync(join(ROOT, 'packages', `${module}.ts`))),
-    );
+    const modules = new Set(PUBLIC_MODULES);
     for (const module of modules) {
       const file = `${module}.d.ts`;
       if (!existsSync(join(emitted, file))) throw new Error(`tsc made no ${file}\n${diagnostics}`);

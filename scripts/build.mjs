@@ -12,6 +12,7 @@ import {
 import { isBuiltin } from 'node:module';
 import { basename, join } from 'node:path';
 import { build } from 'esbuild';
+import { buildDashboard } from './build-dashboard.mjs';
 import { buildDeclarations } from './build-declarations.mjs';
 import { ROOT } from './root.mjs';
 
@@ -45,9 +46,7 @@ const externalDependencies = {
 async function bundle() {
   const { outputFiles } = await build({
     absWorkingDir: ROOT,
-    entryPoints: Object.fromEntries(
-      Object.entries(ENTRIES).filter(([, source]) => existsSync(join(ROOT, source))),
-    ),
+    entryPoints: ENTRIES,
     outdir: DIST,
     bundle: true,
     // Gives each `import()` a file of its own, so that what is switched off is never loaded.
@@ -73,11 +72,6 @@ function copyAssets() {
     const assets = join(ROOT, 'packages', name, 'assets');
     if (existsSync(assets)) cpSync(assets, join(DIST, 'assets'), { recursive: true });
   }
-}
-
-async function buildDashboard(outdir) {
-  if (!existsSync(join(ROOT, 'scripts/build-dashboard.mjs'))) return;
-  await (await import('./build-dashboard.mjs')).buildDashboard(outdir);
 }
 
 try {
