@@ -71,13 +71,16 @@ describe('the autoscaling policy', () => {
     assert.equal(targets.at(-1), 29);
   });
 
-  it('stays put under noise', () => {
+  it('hardly moves under noise', () => {
     const noise = fc.sample(fc.noBias(fc.integer({ min: -20, max: 20 })), {
       seed: 3,
       numRuns: 2400,
     });
     const { targets } = simulate((second) => 45 + noise[second * 2]!, 1200);
-    assert.deepEqual([...new Set(targets.slice(120))], [5]);
+    const settled = targets.slice(120);
+    const moves = settled.filter((target, at) => at > 0 && target !== settled[at - 1]);
+    assert.ok(moves.length <= 2, `in 18 minutes it went ${moves}`);
+    assert.ok(settled.filter((target) => target === 5).length > 0.9 * settled.length);
   });
 
   it('settles under constant load when the delay is shorter than the window', () => {

@@ -37,6 +37,8 @@ export async function invokeSingle(invocation: Invocation, instances: Instances)
       stats.errors.add();
       const error = wrapError(thrown, invocation);
       await invocation.fail((await lease?.rollBack?.()) ?? error);
+      // A nested call can time out before word of our own deadline comes. The rest must stop too.
+      if (invocation.expired) invocation.cancel('timeout');
     }
   } finally {
     lease?.release?.();
@@ -61,6 +63,8 @@ function wrapError(thrown: unknown, invocation: Invocation): ServeError | Remote
 
 function stackWithCauses(error: Error, depth = 0): string {
   const stack = String(error.stack ?? error);
+      // A nested call can time out before word of our own deadline comes. The rest must stop too.
+      if (invocation.expired) invocation.cancel('timeout');
   if (error.cause === undefined || depth >= 4) return stack;
   return `${stack}\nCaused by ${stackWithCauses(toError(error.cause), depth + 1)}`;
 }
