@@ -1,0 +1,155 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { closeAll } from '../test/support/cleanup.js';
+import { freePort } from '../test/support/ports.js';
+import { TestProcess } from '../test/support/process.js';
+import { TemporaryFolder } from '../test/support/project.js';
+import { startNats, startRedis } from '../test/support/servers.js';
+import { SMALL_JSON } from './wrk.js';
+
+const FIRST_REPLY_TIMEOUT_MS = 120_000;
+const here = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
+
+export const RAY_PYTHON = process.env.BENCH_RAY_PYTHON ?? here('../.tools/ray/bin/python');
+/** Set once the benchmark has a network of its own, with nothing in it but loopback. */
+export const ISOLATED = 'BENCH_ISOLATED';
+
+export type Mode = 'embedded' | 'nats';
+export type Contender = Mode | 'ceiling' | 'moleculer' | 'ray';
+
+export interface Service {
+  url: string;
+  adminUrl: string;
+  /** From the command to the first good reply. */
+  startMs: number;
+  /** Its own processes, and not NATS or Redis. The first is the one that takes requests. */
+  pids(): number[];
+}
+
+export interface Application {
+  /** Relative to bench/. */
+  module: string;
+  args?: object;
+  /** A request that shows it to be up. Default: a JSON echo. */
+  probe?: { path: string; body?: string };
+}
+
+export function whyAbsent(contender: Contender): string | undefined {
+  if (contender === 'moleculer' && !existsSync(here('peers/moleculer/node_modules'))) {
+    return 'Moleculer is absent. Run: npm ci --prefix bench/peers/moleculer';
+  }
+  if (contender !== 'ray') return undefined;
+  if (!existsSync(RAY_PYTHON))
+    return 'Ray Serve is absent. docs/performance.md says how to install it.';
+  return process.env[ISOLATED]
+    ? undefined
+    : 'Ray Serve is absent: it runs only under `unshare --net`.';
+}
+
+/** Starts a contender, lends it to `work`, and then ends every process of it. */
+export async function using<Result>(
+  contender: Contender,
+  application: Application,
+  work: (service: Service) => Promise<Result>,
+): Promise<Result> {
+  try {
+    const [port, adminPort] = [await freePort(), await freePort()];
+    const launch = await prepare(contender, application, `${port}`, `${adminPort}`);
+    const [url, adminUrl] = [`http://127.0.0.1:${port}`, `http://127.0.0.1:${adminPort}`];
+    const began = performance.now();
+    const processes = launch();
+    await firstReply(url, application, processes);
+    const pids = (): number[] => processes.flatMap((one) => [one.pid, ...one.descendants()]);
+    return await work({ url, adminUrl, startMs: performance.now() - began, pids });
+  } finally {
+    await closeAll();
+  }
+}
+
+async function prepare(
+  contender: Contender,
+  { module, args }: Application,
+  port: string,
+  adminPort: string,
+): Promise<() => TestProcess[]> {
+  const folder = new TemporaryFolder({
+    'troupe.json': JSON.stringify({
+      applications: [{ name: 'bench', module: resolve(here('.'), module), args }],
+    }),
+    // Without this file, Ray asks cloud metadata addresses what it is running on.
+    'ray_bootstrap_config.yaml': 'provider: {type: local}\n',
+  });
+  const node = (...parameters: string[]): TestProcess =>
+    new TestProcess(process.execPath, parameters, { cwd: folder.root });
+  if (contender === 'ceiling') return () => [node(here('peers/bare-server.mjs'), port)];
+  if (contender === 'ray') {
+    const env = {
+      HOME: folder.root,
+      RAY_USAGE_STATS_ENABLED: '0',
+      RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER: '0',
+      RAY_SERVE_THROUGHPUT_OPTIMIZED: '1',
+    };
+    const parameters = [here('peers/ray_app.py'), port, folder.root];
+    return () => [new TestProcess(RAY_PYTHON, parameters, { cwd: folder.root, env })];
+  }
+  const run = [
+    here('../dist/troupe.js'),
+    'run',
+    'troupe.json',
+    '--port',
+    port,
+    '--admin-port',
+    adminPort,
+  ];
+  if (contender === 'embedded') return () => [node(...run)];
+
+  const nats = await startNats();
+  const peer = here('peers/moleculer/node.cjs');
+  if (contender === 'moleculer')
+    return () => [node(peer, 'gateway', nats.url, port), node(peer, 'service', nats.url)];
+  // As compose runs it: on disk before each reply.
+  const redis = await startRedis({ args: ['--appendfsync', 'always'] });
+  return () => [node(...run, '--nats', nats.url, '--redis', redis.url)];
+}
+
+async function firstReply(
+  url: string,
+  { probe }: Application,
+  processes: TestProcess[],
+): Promise<void> {
+  const { path = '/echo', body = SMALL_JSON } = probe ?? {};
+  const headers = { 'content-type': 'application/json', 'x-troupe-key': 'probe' };
+  const giveUpAt = performance.now() + FIRST_REPLY_TIMEOUT_MS;
+  while (performance.now() < giveUpAt && processes.every(({ running }) => running)) {
+    const response = await fetch(url + path, { method: 'POST', headers, body }).catch(() => {});
+    await response?.arrayBuffer();
+    if (response?.ok) return;
+    await sleep(25);
+  }
+  throw new Error(`It never answered.\n${processes.map((one) => one.report()).join('\n')}`);
+}
+
+function sumOver(paths: string[], pattern: RegExp): number {
+  const read = (path: string): string => (existsSync(path) ? readFileSync(path, 'utf8') : '');
+  return paths.reduce((sum, path) => sum + Number(pattern.exec(read(path))?.[1] ?? 0), 0);
+}
+
+/** Proportional set size: pages that processes share are counted once among them. */
+export function memoryMiB(pids: readonly number[]): number {
+  return (
+    sumOver(
+      pids.map((pid) => `/proc/${pid}/smaps_rollup`),
+      /^Pss:\s+(\d+)/m,
+    ) / 1024
+  );
+}
+
+export function cpuSeconds(pids: readonly number[]): number {
+  const threads = pids
+    .map((pid) => `/proc/${pid}/task`)
+    .filter(existsSync)
+    .flatMap((tasks) => readdirSync(tasks).map((thread) => `${tasks}/${thread}/schedstat`));
+  return sumOver(threads, /^(\d+)/) / 1e9;
+}
