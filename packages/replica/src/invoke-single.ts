@@ -7,6 +7,7 @@ import { resolveMethod, syncToAsync } from './methods.js';
 import { toRequest } from './mounted-fetch.js';
 import { ensureSerializableResponse } from './output/ensure-serializable-response.js';
 import { sendStream } from './output/send-stream.js';
+import { isStream } from './output/stream-reply.js';
 import { postMortem } from './post-mortem.js';
 
 /** Runs one call to its end and answers it, whichever protocol it came by. It never rejects. */
@@ -24,7 +25,7 @@ export async function invokeSingle(invocation: Invocation, instances: Instances)
     const result = await invocation.stage('handler', () =>
       syncToAsync(method.handler, instance, args),
     );
-    const made = await invocation.stage('encode', () =>
+    const made = await invocation.stage(isStream(result) ? 'first chunk' : 'encode', () =>
       ensureSerializableResponse(result, method, invocation),
     );
     const reply = lease.guard?.(made) ?? made;
@@ -63,8 +64,6 @@ function wrapError(thrown: unknown, invocation: Invocation): ServeError | Remote
 
 function stackWithCauses(error: Error, depth = 0): string {
   const stack = String(error.stack ?? error);
-      // A nested call can time out before word of our own deadline comes. The rest must stop too.
-      if (invocation.expired) invocation.cancel('timeout');
   if (error.cause === undefined || depth >= 4) return stack;
   return `${stack}\nCaused by ${stackWithCauses(toError(error.cause), depth + 1)}`;
 }
