@@ -4,7 +4,7 @@ import { defer } from '../../../test/support/cleanup.js';
 import { eventually } from '../../../test/support/eventually.js';
 import { succeed, TestProcess } from '../../../test/support/process.js';
 import { TemporaryFolder } from '../../../test/support/project.js';
-import { serveStore } from '../src/store/served-store.js';
+import { ServedStore, serveStore } from '../src/store/served-store.js';
 import { openTransport } from '../src/transport/open-transport.js';
 import { bytes, LONG_MS, quietLog, rejectsAsUnavailable, storeForTest, textOf } from './stores.js';
 
@@ -106,7 +106,8 @@ describe('the served store', () => {
   });
 
   it('gives up on a server that never answers', async () => {
-    const { transport, store } = await pair();
+    const { transport } = await pair();
+    const store = new ServedStore(transport, 300);
     await serveStore(transport, { write: () => new Promise(() => {}) } as any);
     await rejectsAsUnavailable(store.write('k', bytes('v')), true, /does not answer/);
   });

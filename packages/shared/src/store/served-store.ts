@@ -79,12 +79,17 @@ interface Waiter {
 /** The client of `serveStore`. It dials on first use, and again after each loss. */
 export class ServedStore implements Store {
   readonly #waiters = new Map<number, Waiter>();
-  readonly #watch = new StallWatch(ANSWER_TIMEOUT_MS, () => this.#hangUp('it does not answer'));
+  readonly #watch: StallWatch;
   #link: Link<Question> | undefined;
   #nextId = 0;
   #closed = false;
 
-  constructor(private readonly transport: Transport) {}
+  constructor(
+    private readonly transport: Transport,
+    answerTimeoutMs = ANSWER_TIMEOUT_MS,
+  ) {
+    this.#watch = new StallWatch(answerTimeoutMs, () => this.#hangUp('it does not answer'));
+  }
 
   async get(key: string): Promise<Value> {
     return (await this.#ask({ kind: 'get', key })).value;
