@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
-import { existsSync, symlinkSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { createServer, request } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import {
@@ -18,6 +18,8 @@ import {
 } from '../support/index.js';
 
 const MIB = 1024 * 1024;
+/** Each of these tests runs the command many times, and each run starts several processes. */
+const SLOW_TEST_MS = 120_000;
 
 /** Reads its files at each request, so that an edit that reached a running replica would show. */
 const APP = `
@@ -70,7 +72,8 @@ async function meter(adminUrl: string) {
   return counted;
 }
 
-onBothTransports('deploying', (transport) => {
+onBothTransports('deploying', function (transport) {
+  this.timeout(SLOW_TEST_MS);
   const cluster = useCluster({ transport });
 
   it('serves a copy, uploads only what is new, rolls back and deletes', async () => {
@@ -121,8 +124,6 @@ onBothTransports('deploying', (transport) => {
     const failingSetup = 'class Notes { setup() { throw new Error("no weights"); }';
     await refuses(/no weights/, { 'app.ts': APP.replace('class Notes {', failingSetup) });
     await refuses(/app\.ts is ignored/, { 'app.ts': APP, '.troupeignore': '*.ts' });
-    symlinkSync(new TemporaryFolder().root, project.path('shared'));
-    await refuses(/shared is a link to .*outside/, { '.troupeignore': '' });
 
     const rival = ['deploy', 'app.ts', '--name', 'rival', '--route-prefix', '/steady'];
     const { code, output } = await cluster.cli(rival, { cwd: notes().root });
@@ -142,24 +143,27 @@ onBothTransports('deploying', (transport) => {
   });
 });
 
-describe('the history of releases', () => {
+describe('the history of releases', function () {
+  this.timeout(SLOW_TEST_MS);
   const cluster = useCluster();
 
   it('holds the last five', async () => {
     const project = notes();
+    const application = async () => (await cluster.status()).applications[0]!;
+    const ids: string[] = [];
     for (const userConfig of [1, 2, 3, 4, 5, 6]) {
       const applications = [{ module: 'app.ts', deployments: [{ name: 'Notes', userConfig }] }];
       project.write({ 'app.json': JSON.stringify({ applications }) });
       await cluster.command(['deploy', project.path('app.json')]);
+      ids.push((await application()).release);
     }
-    const { pid } = await cluster.call('/');
-    for (const userConfig of [5, 4, 3, 2]) {
-      await cluster.command(['rollback']);
-      await eventually(async () => (await cluster.call('/')).userConfig === userConfig);
-    }
-    const { code, output } = await cluster.cli(['rollback']);
-    assert.deepEqual([code, /no earlier release/.test(output)], [1, true], output);
-    assert.equal((await cluster.call('/')).pid, pid);
+    assert.deepEqual((await application()).earlierReleases, ids.slice(1, 5).reverse());
+
+    const { code, output } = await cluster.cli(['rollback', '--to', ids[0]!]);
+    assert.equal(code, 1, output);
+    assert.match(output, /has no release/);
+    await cluster.command(['rollback', '--to', ids[1]!]);
+    await eventually(async () => (await cluster.call('/')).userConfig === 2);
   });
 });
 

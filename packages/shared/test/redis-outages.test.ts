@@ -43,6 +43,16 @@ describe('opening the Redis store', () => {
     assert.equal(await store.write('k', bytes('v')), true);
   });
 
+  it('works as a user with just the documented rights', async () => {
+    const rights = '~troupe:* +get +set +del +scan +eval +evalsha +ping +info +select';
+    const { port } = await startRedis({ config: `user app on >${PASSWORD} ${rights}` });
+    const { store } = await open(`redis://app:${PASSWORD}@127.0.0.1:${port}/1`);
+    const claim = { key: 'k', token: 'a' };
+    await store.lock(claim, LONG_MS);
+    assert.equal(await store.unlock(claim, { value: bytes('v') }), true);
+    assert.deepEqual(await store.keys(''), ['k']);
+  });
+
   it('trusts a TLS server only if its authority is known', async () => {
     const folder = new TemporaryFolder();
     const [key, cert] = [folder.path('key.pem'), folder.path('cert.pem')];

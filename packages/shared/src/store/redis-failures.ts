@@ -23,6 +23,6 @@ export function adviceOn(problem: string): string {
   if (/NOAUTH|WRONGPASS/.test(problem)) {
     return 'Give the right password, as in redis://:password@host.';
   }
-  if (/certificate/i.test(problem)) return 'Give the file of the authority that signed it.';
+  if (/certificate/i.test(problem)) return 'If a private authority signed it, pass --redis-ca.';
   return 'Check that it is running, and that --redis has its address (rediss:// for TLS).';
 }

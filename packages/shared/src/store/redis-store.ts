@@ -64,7 +64,7 @@ function clientOptions(address: RedisAddress, ca: Buffer | undefined): RedisOpti
     lazyConnect: true,
     retryStrategy: null,
     enableOfflineQueue: false,
-    connectTimeout: ANSWER_TIMEOUT_MS,
+    connectTimeout: sentinel ? ANSWER_TIMEOUT_MS : DIAL_TIMEOUT_MS,
     disconnectTimeout: 0,
     scripts: { applyChanges: { lua: APPLY_CHANGES } },
   } as const;
