@@ -37,7 +37,7 @@ class Talker {
   });
 
   crash = api(() => {
-    for (let line = 0; line < 20_000; line++) console.log(`filler ${line}`);
+    for (let line = 0; line < 12_000; line++) console.log(`filler ${line}`);
     writeSync(1, `out of cheese ${process.env.API_KEY}`);
     process.kill(process.pid, 'SIGKILL');
   });

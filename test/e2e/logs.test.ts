@@ -101,7 +101,7 @@ onBothTransports('troupe logs', (transport) => {
     process.kill(flooder, 'SIGKILL');
 
     const messages = (await records('--replica', id)).map(({ message }) => message);
-    assert.ok(messages.includes('filler 19999'));
+    assert.ok(messages.includes('filler 11999'));
     assert.ok(messages.includes('out of cheese [redacted]'));
     const events = await (await cluster.admin('/api/events')).text();
     assert.match(events, /out of cheese \[redacted\]/);

@@ -50,7 +50,7 @@ export function App(): VNode {
         {error && (
           <p class="banner" role="alert">
             <strong>{error.message}</strong> This is the cluster as of {formatClock(receivedAt)}.
-            Proxies and replicas go on serving without a controller. Trying again…
+            Trying again…
           </p>
         )}
         <Page status={status} place={place} />

@@ -72,15 +72,16 @@ export class ActivityHistory {
 function pointOf(newestFirst: readonly Sample[], key: string): ActivityPoint {
   const weighted = emptyTally();
   let seconds = 0;
+  let weights = 0;
   for (const [age, sample] of newestFirst.entries()) {
     const weight = WEIGHTS[age] as number;
+    weights += weight;
     seconds += weight * sample.seconds;
     sample.changes.get(key)?.forEach((value, at) => {
       (weighted[at] as number) += weight * value;
     });
   }
   const newest = newestFirst[0] as Sample;
-  const gauges = newest.changes.get(key);
   const total = (at: number): number => weighted[at] as number;
   const p50Ms = latencyQuantileMs(weighted, 0.5);
   const p99Ms = latencyQuantileMs(weighted, 0.99);
@@ -90,8 +91,8 @@ function pointOf(newestFirst: readonly Sample[], key: string): ActivityPoint {
     errorsPerSecond: round(total(AT.errors) / seconds),
     p50Ms: p50Ms && round(p50Ms),
     p99Ms: p99Ms && round(p99Ms),
-    queued: gauges?.[AT.queued] ?? 0,
-    ongoing: gauges?.[AT.ongoing] ?? 0,
+    queued: round(total(AT.queued) / weights),
+    ongoing: round(total(AT.ongoing) / weights),
     batchSize: total(AT.batches) > 0 ? round(total(AT.batchUnits) / total(AT.batches)) : null,
   };
 }

@@ -5,6 +5,7 @@ import type {
   DeploymentStatus,
 } from '@troupe/shared/status';
 import type { VNode } from 'preact';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import { Card } from '../card.js';
 import { get } from '../data/admin-api.js';
 import { linkTo } from '../data/use-place.js';
@@ -22,10 +23,15 @@ export function DeploymentGraph({ application, chosen }: GraphProps): VNode {
   const deployments = new Map(application.deployments.map((each) => [each.name, each]));
   const latest = useLatestActivity(application.name, [...deployments.keys()]);
   const { width, height, boxes, edges } = layOut(application.deployments);
-  const hint = deployments.size > 1 && <span class="muted">Pick one to inspect it</span>;
+  const view = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    const chosenBox = view.current?.querySelector('[aria-current="true"]');
+    chosenBox?.scrollIntoView({ block: 'nearest', inline: 'nearest' });
+  }, [chosen]);
+  const hint = deployments.size > 1 && <span class="muted">Pick one for the panels below</span>;
   return (
     <Card title="Deployments" kind="graph" aside={hint}>
-      <div class="scroll">
+      <div ref={view} class="scroll">
         <div class="drawing" style={{ width: `${width}px`, height: `${height}px` }}>
           <svg width={width} height={height} aria-hidden="true">
             <marker id="arrow" viewBox="0 0 8 8" refX="7" refY="4" markerWidth="5" markerHeight="5">

@@ -1,7 +1,7 @@
 // A layered drawing: callers stand left of what they call, and no edge passes behind a box.
 
-export const BOX = { width: 200, height: 66 };
-const COLUMN_GAP = 56;
+export const BOX = { width: 184, height: 66 };
+const COLUMN_GAP = 48;
 const ROW_GAP = 14;
 /** The height that an edge keeps for itself in each column that it only passes through. */
 const LANE_HEIGHT = 8;

@@ -28,7 +28,7 @@ export function NodesPage({ status }: { status: ClusterStatus }): VNode {
           No agent has joined, so no replica can run. Start one with <code>troupe agent</code>.
         </p>
       )}
-      <div class="grid">
+      <div class="grid nodes">
         {unplaced && (
           <Card title="Waiting for a node" kind="node">
             <ReplicaTable replicas={unplaced} empty="" />
@@ -39,8 +39,8 @@ export function NodesPage({ status }: { status: ClusterStatus }): VNode {
             <ReplicaTable replicas={byNode.get(node.name) ?? []} empty="No replicas run here." />
           </Card>
         ))}
-        <EventsPanel />
       </div>
+      <EventsPanel />
     </>
   );
 }

@@ -25,7 +25,7 @@ export function DeploymentPanel({ application, deployment }: Props): VNode {
     <Card title={name} kind="deployment" aside={<StateBadge state={status} />}>
       <p class="muted">
         {autoscaling ? 'Autoscaling asks for ' : 'Fixed at '}
-        {plural(targetReplicas, 'replica')}. The panels below show this deployment.
+        {plural(targetReplicas, 'replica')}.
       </p>
       <StateMessage state={status} text={message} />
       <ScaleForm key={name} application={application} deployment={deployment} />

@@ -15,22 +15,25 @@ export function EventsPanel({ application }: { application?: string }): VNode {
     .slice(-SHOWN_EVENTS)
     .reverse();
   return (
-    <Card title="Events" kind={application ? 'events' : 'events full'}>
+    <Card title="Events" kind="events">
       {events?.length === 0 && <p class="empty">Rollouts, scaling and crashes will show here.</p>}
       <ol class="scroll">
         {events?.map((event, at) => (
           <li key={at} class={event.level}>
             <time title={new Date(event.time).toLocaleString()}>{formatMoment(event.time)}</time>
-            <div>
-              <span class="kind">{event.kind}</span>{' '}
-              <strong>
-                {[!application && event.application, event.deployment].filter(Boolean).join('/')}
-              </strong>
-              <p>{event.message}</p>
-            </div>
+            <p>
+              <strong>{subjectOf(event, application)}</strong> {event.message}
+            </p>
+            <span class="kind">{event.kind}</span>
           </li>
         ))}
       </ol>
     </Card>
   );
+}
+
+/** Names only what neither the page nor the message has named already. */
+function subjectOf({ application, deployment, message }: ClusterEvent, shown?: string): string {
+  const names = [!shown && application, deployment && !message.includes(deployment) && deployment];
+  return names.filter(Boolean).join('/');
 }

@@ -72,6 +72,7 @@ interface LogLinesProps {
 function LogLines({ lines, onRequestId }: LogLinesProps): VNode {
   const view = useRef<HTMLDivElement>(null);
   const [held, setHeld] = useState<LogLine[]>();
+  const lastTop = useRef(0);
   const shown = held ?? lines;
   useLayoutEffect(() => {
     if (!held) view.current?.scrollTo({ top: view.current.scrollHeight });
@@ -86,7 +87,10 @@ function LogLines({ lines, onRequestId }: LogLinesProps): VNode {
 
   function onScroll(): void {
     const { scrollHeight, scrollTop, clientHeight } = view.current as HTMLElement;
-    setHeld(scrollHeight - scrollTop - clientHeight > AT_END_PX ? shown : undefined);
+    if (scrollHeight - scrollTop - clientHeight <= AT_END_PX) setHeld(undefined);
+    // A resize also moves the end out of sight, but only the reader scrolls upwards.
+    else if (scrollTop < lastTop.current) setHeld(shown);
+    lastTop.current = scrollTop;
   }
 
   return (
