@@ -41,7 +41,14 @@ class Typed {
   image = api({ input: io.file({ types: ['image/*'] }), output: io.file() }, (file) => file);
 
   upload = api(
-    { input: io.fields({ file: io.file({ maxBytes: 100 }), copies: z.number(), people }) },
+    {
+      input: io.fields({
+        file: io.file({ maxBytes: 100 }),
+        copies: z.number(),
+        people,
+        note: z.string().optional(),
+      }),
+    },
     async ({ file, copies, people }) => ({
       name: file.name,
       text: (await file.text()).repeat(copies),

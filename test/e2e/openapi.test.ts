@@ -16,6 +16,8 @@ onBothTransports('the API description', (transport) => {
     const { requestBody, responses } = document.paths['/typed/greet'].post;
     assert.deepEqual(requestBody.content['application/json'].schema.required, ['name']);
     assert.deepEqual(responses[200].content['application/json'].schema.required, ['greeting']);
+    const form = document.paths['/typed/upload'].post.requestBody.content['multipart/form-data'];
+    assert.deepEqual(form.schema.required, ['file', 'copies', 'people']);
     assert.ok(document.paths['/typed'].post);
     assert.ok(document.paths['/typed/stream'].post.responses[200].content['text/event-stream']);
   });

@@ -29,7 +29,7 @@ function rawEditor(mediaType, sample) {
   const text = sample === undefined ? undefined : textArea(sample);
   const picker = element('input', { type: 'file', required: !text });
   const file = () => picker.files[0];
-  const type = () => (text ? mediaType : file()?.type || 'application/octet-stream');
+  const type = () => file()?.type || (text ? mediaType : 'application/octet-stream');
   const data = () => (file() || !text ? `@${file()?.name ?? 'FILE'}` : text.value);
   return {
     nodes: text

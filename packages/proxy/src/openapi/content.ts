@@ -59,7 +59,7 @@ export class ContentWriter {
             this.#schema(field, direction, `${name}.${key}`),
           ),
           required: Object.entries(shape.fields).flatMap(([key, field]) =>
-            field.kind === 'json' ? [] : [key],
+            field.kind === 'json' && field.jsonSchema?.['x-optional'] ? [] : [key],
           ),
         };
     }

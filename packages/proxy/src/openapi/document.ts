@@ -84,6 +84,6 @@ function pathOf(routePrefix: string, name: string): string {
 }
 
 function describeApplication({ application, routePrefix, surface }: DocumentedApplication): object {
-  const mounted = surface.hasFetch ? ' Its fetch handler has more routes, not listed here.' : '';
-  return { name: application, description: `Served at ${routePrefix}.${mounted}` };
+  const mounted = surface.hasFetch ? '\n\nThe routes of its fetch handler are not listed.' : '';
+  return { name: application, description: `Route prefix: ${routePrefix}${mounted}` };
 }

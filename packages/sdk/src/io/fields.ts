@@ -1,3 +1,4 @@
+import type { IoShape } from '@troupe/shared/manifest';
 import {
   type InputOf,
   isSchema,
@@ -35,7 +36,7 @@ export function fields<Of extends Fields>(
   return ioSchema(
     (direction) => ({
       kind: 'fields',
-      fields: Object.fromEntries(entries.map(([name, of]) => [name, shapeOf(of, direction)])),
+      fields: Object.fromEntries(entries.map(([name, of]) => [name, fieldShape(of, direction)])),
     }),
     (value) => {
       if (!isRecord(value)) return refuse(expected(`the fields ${names.join(', ')}`, value));
@@ -45,6 +46,24 @@ export function fields<Of extends Fields>(
         : combine(names, results as SchemaResult<unknown>[]);
     },
   );
+}
+
+/** JSON Schema keeps optionality in the enclosing object, which here is not the library's. */
+function fieldShape(schema: Schema, direction: 'input' | 'output'): IoShape {
+  const shape = shapeOf(schema, direction);
+  if (shape.kind !== 'json' || !takesNothing(schema)) return shape;
+  return { kind: 'json', jsonSchema: { ...shape.jsonSchema, 'x-optional': true } };
+}
+
+function takesNothing(schema: Schema): boolean {
+  try {
+    const result = schema['~standard'].validate(undefined);
+    if (!(result instanceof Promise)) return !result.issues;
+    result.catch(() => undefined);
+  } catch {
+    // A check that trips over `undefined` does not take it.
+  }
+  return false;
 }
 
 function combine<Value>(names: string[], results: SchemaResult<unknown>[]): SchemaResult<Value> {
