@@ -56,6 +56,11 @@ class Typed {
     }),
   );
 
+  report = api({ output: io.fields({ file: io.file(), ids }) }, () => ({
+    file: new File(['a\nb'], 'report.txt'),
+    ids: [1n, 2n],
+  }));
+
   /** Streams the values, then stays open if asked to. Only numbers pass the output schema. */
   stream = api(
     {

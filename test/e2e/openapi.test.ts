@@ -18,6 +18,7 @@ onBothTransports('the API description', (transport) => {
     assert.deepEqual(responses[200].content['application/json'].schema.required, ['greeting']);
     const form = document.paths['/typed/upload'].post.requestBody.content['multipart/form-data'];
     assert.deepEqual(form.schema.required, ['file', 'copies', 'people']);
+    assert.ok(document.paths['/typed/report'].post.responses[200].content['multipart/form-data']);
     assert.ok(document.paths['/typed'].post);
     assert.ok(document.paths['/typed/stream'].post.responses[200].content['text/event-stream']);
   });

@@ -97,6 +97,15 @@ onBothTransports('typed input and output', (transport) => {
     assert.deepEqual((await expectError(post(), 400)).details[0].path, ['file']);
   });
 
+  it('answers with a form when a field of the result is a file', async () => {
+    const form = await (await cluster.post('/report')).formData();
+    const file = form.get('file') as File;
+    assert.deepEqual(
+      [file.name, await file.text(), form.get('ids')],
+      ['report.txt', 'a\nb', '[1,2]'],
+    );
+  });
+
   it('holds a compressed body to the limit', async () => {
     const post = (text) =>
       send('/echo', gzipSync(text), 'text/plain', { 'content-encoding': 'gzip' });

@@ -88,7 +88,7 @@ function plainInstance(value: object, format: Format, depth: number): unknown {
   }
   // Each of these would go out as `{}`, and its content be lost without a word.
   if (value instanceof Blob) {
-    throw new TypeError('A file cannot be part of a JSON result. Return it alone, or its bytes.');
+    throw new TypeError('A file cannot be part of a JSON result. Make it a top-level field.');
   }
   if (value instanceof Promise) throw new TypeError('The result holds a Promise. Await it first.');
   const fields = plainFields({ ...value }, format, depth);

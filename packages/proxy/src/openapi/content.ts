@@ -7,6 +7,7 @@ export type Content = Record<string, { schema: JsonSchema; example?: unknown; en
 type Of<Kind> = Extract<IoShape, { kind: Kind }>;
 
 const JSON_TYPE = 'application/json';
+const FORM_TYPE = 'multipart/form-data';
 const BYTES_TYPE = 'application/octet-stream';
 // Swagger UI and most generators know a file only by OpenAPI 3.0's `format`.
 const FILE: JsonSchema = { type: 'string', format: 'binary' };
@@ -24,12 +25,13 @@ export class ContentWriter {
     const schema = this.#schema(shape, 'input');
     if (shape.kind === 'table') return { [JSON_TYPE]: { schema }, ...csvContent(shape) };
     if (shape.kind !== 'fields') return { [JSON_TYPE]: { schema } };
-    const form = { 'multipart/form-data': { schema, encoding: partTypes(shape) } };
+    const form = { [FORM_TYPE]: { schema, encoding: partTypes(shape) } };
     return holdsFile(shape) ? form : { [JSON_TYPE]: { schema }, ...form };
   }
 
   response(shape: IoShape = { kind: 'json' }): Content {
     if (shape.kind === 'file') return fileContent(shape);
+    if (holdsFile(shape)) return { [FORM_TYPE]: { schema: this.#schema(shape, 'output') } };
     return {
       [isText(shape) ? 'text/plain' : JSON_TYPE]: { schema: this.#schema(shape, 'output') },
     };
