@@ -44,7 +44,9 @@ export async function answerCall(exchange: GrpcExchange, request: Buffer): Promi
       `Unknown api_name ${quote(name)}. The application "${application}" has: ${names}.`,
     );
   }
-  exchange.hold(request.length);
+  // More than arrived, if the message was compressed.
+  const refusal = exchange.holdUpTo(request.length);
+  if (refusal) throw refusal;
 
   const allowance = new Allowance(gateway.maxBodyBytes);
   const content = readRequestContent(request, allowance);

@@ -12,6 +12,7 @@ import { chooseRequestId } from '@troupe/shared/request-id';
 import { type Span, tracer } from '@troupe/shared/tracing';
 import type { Gateway } from '../gateway.js';
 import { type KnownHeaders, traceOf } from '../http/request-headers.js';
+import { dropOverflowedDeadline, onBytesArrived, widenUploadWindow } from './bare-call.js';
 import { toStatus } from './status.js';
 
 export const SERVICE_NAME = 'bentoml.grpc.v1.BentoService';
@@ -57,6 +58,12 @@ export class GrpcExchange {
     // grpc-js answers an oversized message and a passed deadline itself, beneath any interceptor.
     const sendStatus = call.sendStatus.bind(call);
     call.sendStatus = (final) => sendStatus(this.#complete(final));
+    dropOverflowedDeadline(call);
+    widenUploadWindow(call);
+    onBytesArrived(call, (count) => {
+      const refusal = this.holdUpTo(this.#heldBytes + count);
+      if (refusal) call.sendStatus(toStatus(refusal));
+    });
     this.intercepted = new ServerInterceptingCall(call, {
       start: (next) =>
         next({
@@ -99,11 +106,12 @@ export class GrpcExchange {
     });
   }
 
-  /** Holds the message against the proxy's budget until the call ends. */
-  hold(bytes: number): void {
-    const refusal = this.gateway.bodies.hold(bytes);
-    if (refusal) throw refusal;
-    this.#heldBytes += bytes;
+  /** Holds that much of the proxy's budget until the call ends, or says why it cannot. */
+  holdUpTo(totalBytes: number): ServeError | undefined {
+    if (this.#closed || totalBytes <= this.#heldBytes) return undefined;
+    const refusal = this.gateway.bodies.hold(totalBytes - this.#heldBytes);
+    if (!refusal) this.#heldBytes = totalBytes;
+    return refusal;
   }
 
   replyMetadata(metadata = new Metadata()): Metadata {
