@@ -15,11 +15,12 @@ export async function invokeSingle(invocation: Invocation, instances: Instances)
   const { query, stats } = invocation;
   const startedAt = performance.now();
   let lease: Lease | undefined;
+  let args: unknown[] = [];
   try {
     lease = await instances.acquire(invocation);
     const { instance } = lease;
     const method = resolveMethod(instance, query);
-    const args = await invocation.stage('decode', () =>
+    args = await invocation.stage('decode', () =>
       method.mounted ? toRequest(invocation) : decodeArguments(query, method.input),
     );
     const result = await invocation.stage('handler', () =>
@@ -37,6 +38,7 @@ export async function invokeSingle(invocation: Invocation, instances: Instances)
     else {
       stats.errors.add();
       const error = wrapError(thrown, invocation);
+      if (error !== thrown) postMortem?.(toError(thrown), lease?.instance, args);
       await invocation.fail((await lease?.rollBack?.()) ?? error);
       // A nested call can time out before word of our own deadline comes. The rest must stop too.
       if (invocation.expired) invocation.cancel('timeout');
@@ -58,7 +60,6 @@ function wrapError(thrown: unknown, invocation: Invocation): ServeError | Remote
   const cause = toError(thrown);
   const error = new RemoteError(deployment, method, cause);
   log.error(error.message, { method, stack: stackWithCauses(cause) });
-  postMortem?.(cause, invocation);
   return error;
 }
 

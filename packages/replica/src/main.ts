@@ -5,7 +5,8 @@ import type { FromReplica, Launch, ToReplica } from '@troupe/shared/replica-mess
 import { startTracing } from '@troupe/shared/start-tracing';
 import { tracer } from '@troupe/shared/tracing';
 import { openTransport } from '@troupe/shared/transport/open-transport';
-import { describeUserError, loadApplication } from './loading/load-application.js';
+import { describeUserError } from './loading/describe-error.js';
+import { loadApplication } from './loading/load-application.js';
 import { openInspector } from './post-mortem.js';
 import { Replica } from './replica.js';
 import { captureOutput } from './replica-output.js';

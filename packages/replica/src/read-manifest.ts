@@ -2,7 +2,8 @@
 // user code has to run in the command that asked.
 import type { ManifestAnswer, ManifestQuestion } from '@troupe/shared/manifest';
 import { describeDeployment } from './loading/describe-deployment.js';
-import { describeUserError, loadApplication } from './loading/load-application.js';
+import { describeUserError } from './loading/describe-error.js';
+import { loadApplication } from './loading/load-application.js';
 
 async function answer(question: ManifestQuestion): Promise<ManifestAnswer> {
   const graph = await loadApplication(question.projectFolder, question.module, question.args);

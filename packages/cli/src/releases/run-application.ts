@@ -6,9 +6,7 @@ import { serveUntilStopped } from '../roles/serve-until-stopped.js';
 import { printBanner } from './banner.js';
 import { prepareInPlace } from './prepare-release.js';
 import { serveInPlace } from './serve-in-place.js';
-import { watchFiles } from './watch-files.js';
-
-const SOURCE_FILE = /\.([cm]?[jt]sx?|json)$/;
+import { isCode, watchFiles } from './watch-files.js';
 
 export interface RunFlags extends ServerFlags, TargetFlags {
   watch?: boolean;
@@ -44,9 +42,9 @@ export async function runApplication(file: string, flags: RunFlags): Promise<voi
       log.error(`${messageOf(error)}\n${kept}`);
     };
     const folders = [dirname(resolve(file)), ...targets.map(({ projectFolder }) => projectFolder)];
-    const stopWatching = watchFiles(folders, (paths) => {
+    const stopWatching = watchFiles(folders, (paths, watched) => {
       const { configFile } = targets[0] ?? {};
-      const code = paths.filter((path) => path !== configFile && SOURCE_FILE.test(path));
+      const code = paths.filter((path) => path !== configFile && isCode(path, watched));
       if (code.length === 0 && !paths.includes(configFile ?? '')) return;
       saves++;
       // The config file is not code: a change to it restarts only what it must.

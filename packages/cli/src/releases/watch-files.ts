@@ -1,14 +1,33 @@
-import { type FSWatcher, readdirSync, statSync, watch } from 'node:fs';
-import { join } from 'node:path';
+import { type FSWatcher, readdirSync, readFileSync, statSync, watch } from 'node:fs';
+import { basename, join } from 'node:path';
 
 /** An editor's save is several events, and a formatter or a checkout touches many files. */
 const SETTLE_MS = 50;
 const MAX_FOLDERS = 2000;
+const MODULE = /\.[cm]?[jt]sx?$/;
+
+/** JSON is code only if it is imported. An application that writes some must not restart itself. */
+export function isCode(path: string, folders: readonly string[]): boolean {
+  const name = basename(path);
+  if (MODULE.test(name) || name === 'package.json' || name === 'tsconfig.json') return true;
+  if (!name.endsWith('.json')) return false;
+  const importsIt = (file: string): boolean =>
+    [...readFileSync(file, 'utf8').matchAll(/(?:from|import|require)[\s(]*['"]([^'"]+)/g)].some(
+      ([, specifier = '']) => basename(specifier) === name,
+    );
+  return folders.some((folder) => {
+    try {
+      return readdirSync(folder).some((file) => MODULE.test(file) && importsIt(join(folder, file)));
+    } catch {
+      return false;
+    }
+  });
+}
 
 /** Calls back with the paths that changed under the folders. Returns a function that stops it. */
 export function watchFiles(
   roots: readonly string[],
-  onChange: (paths: string[]) => void,
+  onChange: (paths: string[], watchedFolders: string[]) => void,
 ): () => void {
   // Not `recursive`: on Linux that walks node_modules too, and misses files saved by renaming.
   const watchers = new Map<string, FSWatcher>();
@@ -25,7 +44,7 @@ export function watchFiles(
     changed.add(path);
     clearTimeout(timer);
     timer = setTimeout(() => {
-      onChange([...changed]);
+      onChange([...changed], [...watchers.keys()]);
       changed.clear();
     }, SETTLE_MS);
   }

@@ -1,0 +1,24 @@
+import { OperatorError, toError } from '@troupe/shared/failure';
+import { builtFile } from '@troupe/shared/installation';
+
+const MAX_FRAMES = 6;
+
+/** The lines of a stack that are in the user's own code, which are the ones that help. */
+export function userFrames({ stack = '' }: Error): string[] {
+  const others = [builtFile(''), 'node:', 'node_modules', '<anonymous>)'];
+  return String(stack)
+    .split('\n')
+    .filter((line) => /^\s+at /.test(line) && !others.some((part) => line.includes(part)));
+}
+
+export function describeUserError(thrown: unknown): string {
+  const error = toError(thrown);
+  if (error instanceof OperatorError) return error.message;
+  // Node.js puts the place of a syntax error above the message, and in no frame.
+  const lines = String(error.stack).split('\n');
+  const heading = lines.findIndex((line) => line.startsWith(error.name));
+  const place = error instanceof SyntaxError ? lines.slice(0, Math.max(0, heading)) : [];
+  const cause = error.cause === undefined ? [] : [`Caused by ${String(error.cause)}`];
+  const frames = userFrames(error).slice(0, MAX_FRAMES);
+  return [String(error), ...place, ...frames, ...cause].filter(Boolean).join('\n');
+}
