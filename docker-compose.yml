@@ -17,8 +17,9 @@ x-troupe: &troupe
   # Reaps the processes that a killed replica leaves behind.
   init: true
   restart: unless-stopped
-  # A caller drains before its callee, and each may take gracefulShutdownTimeoutMs (20 s).
-  stop_grace_period: 60s
+  # The proxy waits up to 60 s for its requests. An agent hands over for up to 30 s, and then drains
+  # callers before callees, for up to 20 s each.
+  stop_grace_period: 90s
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
@@ -66,7 +67,7 @@ services:
 
   agent:
     <<: *troupe
-    command: [troupe, agent]
+    command: [troupe, agent, --handover-timeout-ms, "30000"]
     depends_on:
       controller: { condition: service_healthy }
     healthcheck:
