@@ -30,7 +30,9 @@ function packagesSeenFrom(folder: string): Map<string, string> {
   return found;
 }
 
-/** A workspace or a `file:` folder is the project's own code, and must be the release's copy of it. */
+/**
+ * A workspace or a `file:` folder is the project's own code, and must be the release's copy of it.
+ */
 function inRelease(target: string, lender: string, project: string): string {
   if (!existsSync(target) || !lstatSync(target).isSymbolicLink()) return target;
   const steps = relative(lender, realpathSync(target)).split(sep);

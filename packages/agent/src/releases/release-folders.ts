@@ -23,7 +23,9 @@ interface Preparation {
   lastMessage?: string;
 }
 
-/** The releases unpacked on this machine, under `releases/`, and their packages, under `packages/`. */
+/**
+ * The releases unpacked on this machine, under `releases/`, and their packages, under `packages/`.
+ */
 export class ReleaseFolders {
   readonly #releases: string;
   readonly #packages: string;
@@ -41,7 +43,10 @@ export class ReleaseFolders {
     setInterval(() => void this.#touch(), TOUCH_PERIOD_MS).unref();
   }
 
-  /** The project folder, with its files and packages in place. Replicas that ask at once share the work. */
+  /**
+   * The project folder, with its files and packages in place. Replicas that ask at once share the
+   * work.
+   */
   prepare(source: Source, onProgress: Progress): Promise<string> {
     if (source.kind === 'folder') return Promise.resolve(source.path);
     let preparation = this.#preparing.get(source.hash);

@@ -35,7 +35,8 @@ export async function loadTargets(file: string, flags: TargetFlags = {}): Promis
   const targets = await readTargets(file);
   if (targets.length > 1 && (name ?? routePrefix) !== undefined) {
     throw new OperatorError(
-      `--name and --route-prefix are for one application, and ${file} has ${targets.length}. Set them in the file.`,
+      `--name and --route-prefix are for one application, and ${file} has ${targets.length}. ` +
+        'Set them in the file.',
     );
   }
   return targets.map((target) => ({

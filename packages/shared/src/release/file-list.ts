@@ -68,7 +68,8 @@ export async function decodeFileList(
   const { version, parts } = parseObject(await readBlob(hash));
   if (typeof version === 'number' && version > FORMAT_VERSION) {
     throw new OperatorError(
-      `The release's files are in format ${version}, and this Troupe reads up to ${FORMAT_VERSION}. Upgrade Troupe here.`,
+      `The release's files are in format ${version}, and this Troupe reads up to ` +
+        `${FORMAT_VERSION}. Upgrade Troupe here.`,
     );
   }
   if (version !== FORMAT_VERSION || !isHashList(parts)) throw malformed();

@@ -1,6 +1,8 @@
 const WIDTH = 8;
 
-/** Maps a few items at a time, in order. After a failure, it starts no more and waits for the rest. */
+/**
+ * Maps a few items at a time, in order. After a failure, it starts no more and waits for the rest.
+ */
 export async function inParallel<Item, Result>(
   items: readonly Item[],
   work: (item: Item) => Promise<Result>,

@@ -17,11 +17,17 @@ export function batchWarnings(manifest: Manifest, specs: readonly DeploymentSpec
       .flatMap(({ method, maxSize }) => {
         const batch = `${name}.${method} takes batches of ${maxSize}`;
         if (maxOngoingRequests < maxSize) {
-          return `${batch}, but its maxOngoingRequests is ${maxOngoingRequests}, so a batch can never fill. Raise maxOngoingRequests to ${2 * maxSize}, or lower maxSize.`;
+          return (
+            `${batch}, but its maxOngoingRequests is ${maxOngoingRequests}, so a batch can ` +
+            `never fill. Raise maxOngoingRequests to ${2 * maxSize}, or lower maxSize.`
+          );
         }
         if (name === manifest.ingress || supply === 0 || supply >= maxSize) return [];
         const names = callers.map((caller) => caller.name).join(', ');
-        return `${batch}, but only ${supply} requests run at once in ${names}, so a batch fills only if each makes several calls. Raise maxOngoingRequests there.`;
+        return (
+          `${batch}, but only ${supply} requests run at once in ${names}, so a batch fills ` +
+          'only if each makes several calls. Raise maxOngoingRequests there.'
+        );
       });
   });
 }

@@ -32,7 +32,9 @@ export function findConflicts(name: string, options: PartialOptions): Conflict[]
     conflicts.push({
       path: ['autoscaling', 'minReplicas'],
       otherPath: ['autoscaling', 'maxReplicas'],
-      message: `"minReplicas" (${minReplicas}) is above "maxReplicas" (${maxReplicas}) in deployment ${name}. Lower the one or raise the other.`,
+      message:
+        `"minReplicas" (${minReplicas}) is above "maxReplicas" (${maxReplicas}) in deployment ` +
+        `${name}. Lower the one or raise the other.`,
     });
   }
   return conflicts;
@@ -49,7 +51,9 @@ export function findGaps(name: string, options: PartialOptions, methods: string[
   for (const method of typeof idempotent === 'object' ? idempotent : []) {
     if (methods.includes(method)) continue;
     const offer = offerNames(method, methods, 'methods');
-    const message = `"idempotent" in deployment ${name} names "${method}", which is not one of its methods. ${offer}`;
+    const message =
+      `"idempotent" in deployment ${name} names "${method}", which is not one of its ` +
+      `methods. ${offer}`;
     gaps.push({ path: ['idempotent'], message });
   }
   return gaps;

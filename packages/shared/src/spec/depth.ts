@@ -3,7 +3,10 @@ interface Caller {
   dependencies: readonly string[];
 }
 
-/** Each deployment's longest chain of handles from the ingress. A handle that closes a cycle adds nothing. */
+/**
+ * Each deployment's longest chain of handles from the ingress. A handle that closes a cycle adds
+ * nothing.
+ */
 export function depthsFrom(ingress: string, deployments: readonly Caller[]): Map<string, number> {
   const callees = new Map(deployments.map(({ name, dependencies }) => [name, dependencies]));
   const seen = new Set<string>();

@@ -50,14 +50,16 @@ export function refuseUnknownOverrides(
   }
 }
 
-/** A deployment's options with its override applied. Errors name whichever of the two is at fault. */
+/**
+ * A deployment's options with its override applied. Errors name whichever of the two is at fault.
+ */
 export function resolveOptions(
   { name, options: code, methods }: DeploymentManifest,
   override: Override | undefined,
   module: string,
 ): DeploymentOptions {
   if (!NAME_PATTERN.test(name)) {
-    const message = `the deployment name ${JSON.stringify(name)} ${NAME_RULE}. Set the "name" option.`;
+    const message = `the deployment name ${JSON.stringify(name)} ${NAME_RULE}. Give it a "name".`;
     refuse([{ path: [], message }], module);
   }
   const owner = () => ({ name: `deployment ${name}`, steps: 0 });

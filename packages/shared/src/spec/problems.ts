@@ -65,7 +65,9 @@ function describe(
   if (issue.code === 'unrecognized_keys') {
     return issue.keys.map((unknown) => ({
       path: [...path, unknown],
-      message: `unknown key "${hideAssignment(unknown)}" in ${subject}. ${adviseOnKey(unknown, path, root)}`,
+      message:
+        `unknown key "${hideAssignment(unknown)}" in ${subject}. ` +
+        adviseOnKey(unknown, path, root),
     }));
   }
   if (issue.code === 'custom') return [{ path, message: `${subject} ${issue.message}.` }];

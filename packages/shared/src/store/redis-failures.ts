@@ -5,7 +5,9 @@ export function isRefusal(problem: string): boolean {
   return /\b(OOM|READONLY|MISCONF|NOREPLICAS|LOADING|BUSY|MASTERDOWN)\b/.test(problem);
 }
 
-/** The cause, as part of a sentence. `fromSentinels` has what went wrong with each that was asked. */
+/**
+ * The cause, as part of a sentence. `fromSentinels` has what went wrong with each that was asked.
+ */
 export function explainDialFailure(error: unknown, fromSentinels: readonly string[]): string {
   // A host with several addresses fails with one error for each, and no message of its own.
   const message = messageOf(error instanceof AggregateError ? error.errors[0] : error);

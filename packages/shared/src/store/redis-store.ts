@@ -38,7 +38,8 @@ export async function openRedisStore(
   const policy = /^maxmemory_policy:(\S+)/m.exec(memory)?.[1] ?? 'noeviction';
   if (policy !== 'noeviction' && !/^maxmemory:0\b/m.test(memory)) {
     log.warn(
-      `Redis at ${address.label} drops keys when it is full (${policy}), so releases and actor state may be lost. Set maxmemory-policy to noeviction.`,
+      `Redis at ${address.label} drops keys when it is full (${policy}), so releases and ` +
+        'actor state may be lost. Set maxmemory-policy to noeviction.',
     );
   }
   return new RedisStore(connection, `troupe:${encodeURIComponent(settings.cluster)}:`);
