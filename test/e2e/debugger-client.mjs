@@ -21,21 +21,30 @@ async function send(method, params) {
 }
 
 const sourceMaps = new Map();
-inspector.on('Debugger.scriptParsed', ({ scriptId, sourceMapURL }) => sourceMaps.set(scriptId, sourceMapURL));
+inspector.on('Debugger.scriptParsed', ({ scriptId, sourceMapURL }) =>
+  sourceMaps.set(scriptId, sourceMapURL),
+);
 await once(socket, 'open');
 await send('Debugger.enable');
 
 const pausing = once(inspector, 'Debugger.paused');
-const response = fetch(failingUrl, { method: 'POST', body: '{"id":7}' });
+const headers = { 'content-type': 'application/json' };
+const response = fetch(failingUrl, { method: 'POST', headers, body: '{"id":7}' });
 const [{ callFrames }] = await pausing;
 const { callFrameId, location } = callFrames[0];
 const expression = '[error.message, args, this.label]';
-const { result } = await send('Debugger.evaluateOnCallFrame', { callFrameId, expression, returnByValue: true });
+const { result } = await send('Debugger.evaluateOnCallFrame', {
+  callFrameId,
+  expression,
+  returnByValue: true,
+});
 const map = new SourceMap(await (await fetch(sourceMaps.get(location.scriptId))).json());
 const { originalSource, originalLine } = map.findEntry(location.lineNumber, location.columnNumber);
 
 const { status } = await response;
 await sleep(PAUSE_MS);
 await send('Debugger.resume');
-console.log(JSON.stringify({ source: originalSource, line: originalLine + 1, values: result.value, status }));
+console.log(
+  JSON.stringify({ source: originalSource, line: originalLine + 1, values: result.value, status }),
+);
 socket.close();

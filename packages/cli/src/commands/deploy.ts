@@ -28,9 +28,13 @@ async function deploy(
   };
   const client = AdminClient.connect(flags);
   const shipments = await pack(await loadTargets(file, flags), flags.stateDir, say);
+  const { applications } = await client.status();
   await ship(shipments, client, say);
   for (const { name, release } of shipments) {
-    console.log(`${name}: rolling out release ${release.id}`);
+    const same = applications.some(
+      (before) => before.name === name && before.release === release.id,
+    );
+    console.log(`${name}: ${same ? 'no change from' : 'rolling out'} release ${release.id}`);
     if (flags.wait) await followRollout(client, name, release.id);
   }
 }

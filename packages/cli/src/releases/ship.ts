@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { OperatorError } from '@troupe/shared/failure';
 import { formatBytes } from '@troupe/shared/release/format-bytes';
 import { type Snapshot, takeSnapshot } from '@troupe/shared/release/take-snapshot';
 import { uploadSnapshot } from '@troupe/shared/release/upload-snapshot';
@@ -23,6 +24,11 @@ export async function pack(
   const shipments: Shipment[] = [];
   for (const target of targets) {
     const { projectFolder, configFile, module } = target;
+    if (resolve(stateDir) === projectFolder) {
+      throw new OperatorError(
+        'The state folder is the project itself, and would be shipped with it. Pass another --state-dir.',
+      );
+    }
     const exclude = [resolve(stateDir), ...(configFile ? [configFile] : [])];
     const snapshot = await takeSnapshot(projectFolder, { exclude, required: [module] });
     const source = { kind: 'snapshot', hash: snapshot.hash, origin: snapshot.folder } as const;
@@ -45,6 +51,7 @@ export async function ship(
   say: Say,
   { initial = false } = {},
 ): Promise<void> {
+  await refuseTakenPrefixes(shipments, client);
   for (const { name, snapshot } of shipments) {
     let uploaded = 0;
     let saidAt = performance.now();
@@ -58,4 +65,25 @@ export async function ship(
     say.info(`${name}: ${size}; uploaded ${uploaded > 0 ? formatBytes(uploaded) : 'nothing new'}`);
   }
   for (const { name, release } of shipments) await client.deploy(name, release, initial);
+}
+
+/** The controller checks each application as it comes, by when those before it have been applied. */
+async function refuseTakenPrefixes(
+  shipments: readonly Shipment[],
+  client: AdminClient,
+): Promise<void> {
+  if (shipments.length < 2) return;
+  const { applications } = await client.status();
+  for (const { name, release } of shipments) {
+    const owner = applications.find(
+      (other) =>
+        other.routePrefix === release.routePrefix &&
+        other.name !== name &&
+        other.status !== 'DELETING',
+    );
+    if (!owner) continue;
+    throw new OperatorError(
+      `${name} wants the route prefix ${owner.routePrefix}, which belongs to "${owner.name}". Nothing was deployed.`,
+    );
+  }
 }
