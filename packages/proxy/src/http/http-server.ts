@@ -1,6 +1,6 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
-import { deferred } from '@troupe/shared/deferred';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { listen } from '@troupe/shared/listen';
 import type { Gateway } from '../gateway.js';
 import { serveApplication } from './application-routes.js';
@@ -10,6 +10,7 @@ import { serveOwnRoute } from './own-routes.js';
 
 /** Longer than the 60 s after which load balancers drop idle connections, so they close first. */
 const KEEP_ALIVE_MS = 90_000;
+const DRAIN_CHECK_MS = 10;
 
 export interface HttpSettings {
   host: string;
@@ -21,7 +22,6 @@ export class HttpServer {
   readonly #server: Server;
   /** More than one only when a client pipelines, and then only the socket tells of its leaving. */
   readonly #exchanges = new Map<Socket, Exchange[]>();
-  #onIdle: (() => void) | undefined;
 
   constructor(
     private readonly gateway: Gateway,
@@ -39,19 +39,24 @@ export class HttpServer {
     return listen(this.#server, this.settings, '--port');
   }
 
-  /** Resolves when no request is running. The port stays open meanwhile, for health checks. */
+  /**
+   * The port stays open, failing health checks, until the requests now running have ended. Those that
+   * came meanwhile are then finished too, so clients that never stop sending cannot hold us up.
+   */
   async drain(): Promise<void> {
-    const idle = deferred();
-    this.#onIdle = () => {
-      if ([...this.#exchanges.values()].every((running) => running.length === 0)) idle.resolve();
-    };
-    this.#onIdle();
-    await idle.promise;
+    const earlier = this.#running();
+    while (earlier.some((exchange) => !exchange.closed)) await sleep(DRAIN_CHECK_MS);
+    this.#server.close();
+    while (this.#running().length > 0) await sleep(DRAIN_CHECK_MS);
   }
 
   close(): void {
     this.#server.close();
     this.#server.closeAllConnections();
+  }
+
+  #running(): Exchange[] {
+    return [...this.#exchanges.values()].flat();
   }
 
   #track(socket: Socket): void {
@@ -60,7 +65,6 @@ export class HttpServer {
     socket.on('close', () => {
       this.#exchanges.delete(socket);
       for (const exchange of running.splice(0)) exchange.close();
-      this.#onIdle?.();
     });
   }
 
@@ -72,7 +76,6 @@ export class HttpServer {
       // Responses on one connection finish in the order of their requests.
       running?.shift();
       exchange.close();
-      this.#onIdle?.();
     });
     try {
       this.#route(exchange)?.catch((error: unknown) => exchange.fail(error));
