@@ -22,7 +22,8 @@ export function EventsPanel({ application }: { application?: string }): VNode {
           <li key={at} class={event.level}>
             <time title={new Date(event.time).toLocaleString()}>{formatMoment(event.time)}</time>
             <p>
-              <strong>{subjectOf(event, application)}</strong> {event.message}
+              <strong>{subjectOf(event, application)}</strong>
+              {event.message}
             </p>
             <span class="kind">{event.kind}</span>
           </li>
