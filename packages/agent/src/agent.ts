@@ -8,11 +8,11 @@ import type {
   Instruction,
   ReplicaOrder,
 } from '@troupe/shared/control-messages';
+import { FairLog } from '@troupe/shared/fair-log';
 import type { Logger, LogSink } from '@troupe/shared/log';
 import { type Member, Membership } from '@troupe/shared/membership';
 import { Totals } from '@troupe/shared/metrics/totals';
 import { REPLICA_REPORT_PERIOD_MS } from '@troupe/shared/replica-messages';
-import type { LogRecord } from '@troupe/shared/status';
 import type { Store } from '@troupe/shared/store/store';
 import type { Transport } from '@troupe/shared/transport/transport';
 import { Reaper } from './reaper.js';
@@ -20,7 +20,7 @@ import { ReleaseFolders } from './releases/release-folders.js';
 import { ReplicaProcess, type ReplicaSurroundings } from './replica-process.js';
 
 /** Log records kept for the controller while there is none, or between two reports. */
-const MAX_UNSENT_RECORDS = 5000;
+const UNSENT_LOG_BYTES = 8 * 1024 * 1024;
 const HANDOVER_CHECK_MS = 50;
 /** Long enough for a standby controller to take over, and then to move the replicas. */
 const CONTROLLER_PATIENCE_MS = 8000;
@@ -37,13 +37,13 @@ export class Agent implements Member {
   readonly #id = `agent-${randomBytes(4).toString('hex')}`;
   readonly #replicas = new Map<string, ReplicaProcess>();
   readonly #totals = new Totals();
+  readonly #unsentLog = new FairLog(UNSENT_LOG_BYTES);
   readonly #around: ReplicaSurroundings;
   readonly #membership: Membership;
   readonly #watchdog: NodeJS.Timeout;
   /** Kept only for a controller whose store has lost them. */
   #applications: ApplicationRecord[] = [];
   #routes: BuildRoute[] = [];
-  #unsentRecords: LogRecord[] = [];
   #draining = false;
 
   constructor(
@@ -62,8 +62,7 @@ export class Agent implements Member {
       reaper: new Reaper(launch.transport.kind === 'local' ? launch.transport.folder : undefined),
       onRecord: (record) => {
         sink(`${JSON.stringify(record)}\n`);
-        if (this.#unsentRecords.push(record) < MAX_UNSENT_RECORDS) return;
-        this.#unsentRecords.splice(0, MAX_UNSENT_RECORDS / 2);
+        this.#unsentLog.add([record]);
       },
       onSeries: (replica, series) => this.#totals.update(replica, series),
       onNews: () => this.#membership.reportSoon(),
@@ -89,7 +88,7 @@ export class Agent implements Member {
       draining: this.#draining,
       demand: replicas.flatMap(({ demand }) => demand),
       series: this.#totals.collect(first),
-      logs: this.#unsentRecords.splice(0),
+      logs: this.#unsentLog.take(),
     };
   }
 
