@@ -13,8 +13,12 @@ import { Term } from './term.js';
 const RENEW_MS = 1000;
 const STANDBY_POLL_MS = 500;
 /** Enough polls to outlast the lease of a holder that has died. */
-const MAX_REFUSALS = 10;
+const MAX_REFUSALS = 12;
 const ADOPTION_PATIENCE_MS = 5000;
+/** Longer than a move to another NATS server takes. */
+const CUT_OFF_MS = 2000;
+/** For the leader to reconnect to the store, and renew. */
+const LEADER_HEAD_START_MS = 3000;
 
 export interface ControllerSettings extends LeaderSettings {
   /** False under `troupe run`: nothing is resumed or stored, and there is no lease. */
@@ -116,6 +120,8 @@ export class Controller {
   }
 
   async #campaignOnce(lease: Lease, storeWasDown: boolean): Promise<void> {
+    if (this.settings.mayStandBy && this.transport.downMs > CUT_OFF_MS) return this.#makeWay(lease);
+    if (storeWasDown && this.#standingBy) await this.#giveHeadStart(lease);
     const held = await lease.hold();
     if (!held) return this.#standBy(lease.holder);
     if (!this.leader) {
@@ -133,6 +139,21 @@ export class Controller {
       await lease.recordEpoch(epoch);
       await leader.records.synchronize();
     }
+  }
+
+  /**
+   * Without NATS a controller can steer nothing, so it lets its lease lapse for one that can. It
+   * goes on answering until one has taken over, since the outage may be everyone's.
+   */
+  async #makeWay(lease: Lease): Promise<void> {
+    const epoch = this.leader?.epoch;
+    if (epoch !== undefined && (await lease.lastEpoch()) > epoch) await this.#stepDown();
+  }
+
+  /** The lease may have lapsed only because the store was down. Rejects if it still is. */
+  async #giveHeadStart(lease: Lease): Promise<void> {
+    await lease.lastEpoch();
+    await finishesWithin(this.#wake.promise, LEADER_HEAD_START_MS);
   }
 
   async #takeOver(lease: Lease): Promise<void> {

@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import type { Claim, Store } from '@troupe/shared/store/store';
 
 /** Renewed every second. A standby takes over this long after the last renewal. */
-const LEASE_MS = 4000;
+const LEASE_MS = 5000;
 
 /** The right to lead, held in the store. Its value is the last epoch that a leader took. */
 export class Lease {
@@ -27,7 +27,12 @@ export class Lease {
     this.#triedSuccession = true;
     this.holder = holder;
     if (holder !== this.claim.token) return undefined;
-    return { epoch: value ? Number(Buffer.from(value).toString()) : 0 };
+    return { epoch: parseEpoch(value) };
+  }
+
+  /** Reads the epoch, and leaves the lease alone. */
+  async lastEpoch(): Promise<number> {
+    return parseEpoch(await this.store.get(this.claim.key));
   }
 
   /** False if the lease has gone to another meanwhile. */
@@ -38,6 +43,10 @@ export class Lease {
   async release(): Promise<void> {
     await this.store.unlock(this.claim).catch(() => false);
   }
+}
+
+function parseEpoch(value: Uint8Array | undefined): number {
+  return value ? Number(Buffer.from(value).toString()) : 0;
 }
 
 /** A controller that was killed on this machine need not be waited out. */

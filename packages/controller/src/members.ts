@@ -66,7 +66,10 @@ export class Members {
       },
       closed: () => {
         this.#links.delete(link);
-        if (member?.link === link) member.link = undefined;
+        if (member?.link !== link) return;
+        member.link = undefined;
+        // One that has spent the grace on leaving a frozen NATS server still needs time to dial.
+        member.silentMs = Math.min(member.silentMs, REDIAL_GRACE_MS / 2);
       },
     };
   }

@@ -89,7 +89,8 @@ export class Records {
     if (!this.vault) return;
     const { store, lease } = this.vault;
     if (await store.write(KEY_PREFIX + record.name, encodeRecord(record), lease)) return;
-    throw new ServeError(503, 'This controller has lost its lease. Nothing changed; try again.');
+    const message = 'This controller has lost its lease. Nothing changed; try again.';
+    throw new ServeError(503, message, { code: 'no_leader' });
   }
 
   #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
