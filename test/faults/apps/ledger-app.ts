@@ -1,0 +1,109 @@
+// The application of the fault run. Each execution is written to a file, which outlives the replica.
+import { appendFileSync, existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { api, context, deployment, type Handle } from 'troupe-serve';
+import type { JournalCall, Work } from '../ledger/workload.js';
+
+const FOLDER = process.env.LEDGER_FOLDER as string;
+
+function record(stage: string, id: string): void {
+  appendFileSync(join(FOLDER, 'executions'), `${stage} ${id} ${process.pid}\n`);
+}
+
+async function perform(stage: string, { id, ms }: Work): Promise<string> {
+  record(stage, id);
+  await sleep(ms);
+  return id;
+}
+
+class Recorded {
+  setup() {
+    record('start', context().replicaId);
+  }
+}
+
+class Worker extends Recorded {
+  work(work: Work) {
+    return perform('Worker', work);
+  }
+
+  async *count(work: Work) {
+    record('Worker', work.id);
+    for (let index = 0; index < work.chunks; index++) {
+      yield `${work.id}#${index}`;
+      await sleep(work.ms);
+    }
+  }
+
+  async hold(round: string) {
+    record('hold', round);
+    while (!existsSync(join(FOLDER, round))) await sleep(50);
+  }
+}
+
+class Journal extends Recorded {
+  state: string[] = [];
+
+  read() {
+    return this.state;
+  }
+
+  async append({ id, ms, keep, freeze }: JournalCall) {
+    const before = this.state;
+    record('Journal', id);
+    if (freeze) {
+      process.kill(process.pid, 'SIGSTOP');
+      record('woke', id);
+    }
+    await sleep(ms);
+    this.state = [...before, id].slice(-keep);
+    return this.state;
+  }
+}
+
+class Front extends Recorded {
+  constructor(
+    private readonly worker: Handle<Worker>,
+    private readonly journal: Handle<Journal>,
+  ) {
+    super();
+  }
+
+  unary = api((work: Work) => perform('Front', work));
+  idempotent = api((work: Work) => perform('Front', work));
+  hold = api(({ round }: { round: string }) => this.worker.hold(round));
+
+  composed = api((work: Work) => {
+    record('Front', work.id);
+    return this.worker.work(work);
+  });
+
+  streamed = api(async function* (this: Front, work: Work) {
+    record('Front', work.id);
+    yield* this.worker.count(work);
+  });
+
+  append = api((call: JournalCall) => {
+    record('Front', call.id);
+    return this.journal.$with({ key: call.key }).append(call);
+  });
+
+  read = api((call: JournalCall) => {
+    record('Front', call.id);
+    return this.journal.$with({ key: call.key }).read();
+  });
+}
+
+export default function application(args: { deadlineMs: number; slots: number }) {
+  const options = {
+    replicas: 2,
+    maxOngoingRequests: args.slots,
+    requestTimeoutMs: args.deadlineMs,
+    healthCheckTimeoutMs: 3000,
+  };
+  return deployment(Front, { ...options, idempotent: ['idempotent'] }).bind(
+    deployment(Worker, options).bind(),
+    deployment(Journal, { ...options, actor: {} }).bind(),
+  );
+}

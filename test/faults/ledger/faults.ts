@@ -1,0 +1,163 @@
+import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { eventually, isAlive, type Server } from '../../support/index.js';
+import { countLogged, isFrozen, kill, whileFrozen } from '../observe.js';
+import { deploy } from './planned-changes.js';
+import { NODES, PATIENCE, type Rig } from './rig.js';
+import type { Scene, Step } from './step.js';
+import { KEYS } from './workload.js';
+
+/** How long something stays down, where no reaction of the cluster marks the end. */
+const OUTAGE_MS = 3000;
+
+function fault(name: string, mayFail: Step['mayFail'], act: Step['act']): Step {
+  return { name, mayFail, act };
+}
+
+async function replaced(rig: Rig, id: string): Promise<void> {
+  const isGone = async () => (await rig.replicas()).every((replica) => replica.id !== id);
+  await eventually(isGone, { ...PATIENCE, what: `${id} to be replaced` });
+}
+
+async function givenUp(rig: Rig, node: string): Promise<void> {
+  await eventually(async () => !(await rig.nodes()).includes(node), { what: `${node} to be lost` });
+}
+
+/** Strikes the NATS server that has the most clients, until one of them has moved to another. */
+async function strikeNats(
+  { rig }: Scene,
+  strike: (server: Server, moved: () => Promise<unknown>) => Promise<unknown>,
+): Promise<void> {
+  const clients = (await rig.natsCounts()).map(({ connections }) => connections);
+  const { server } = rig.nats[clients.indexOf(Math.max(...clients))]!;
+  const everyone = [...rig.cluster.processes, ...rig.agents.values()];
+  const moves = (): number => countLogged(everyone, /^Reconnected to NATS/);
+  const before = moves();
+  await strike(server, () => eventually(() => moves() > before).then(() => sleep(OUTAGE_MS)));
+  await rig.natsMeshed();
+}
+
+function restartNats(signal: NodeJS.Signals): Step {
+  return fault(`${signal} NATS`, 'anything', (scene) =>
+    strikeNats(scene, async (server, moved) => {
+      await server.stop(signal);
+      await moved();
+      await server.start();
+    }),
+  );
+}
+
+function restartRedis(signal: NodeJS.Signals): Step {
+  return fault(`${signal} Redis`, 'actor calls', async ({ rig, traffic }) => {
+    await rig.redis.stop(signal);
+    assert.notEqual((await traffic.request({ kind: 'append' })).result, 'ok');
+    await sleep(OUTAGE_MS);
+    await rig.redis.start();
+  });
+}
+
+export const FAULTS: Step[] = [
+  fault('SIGKILL replica', 'anything', async ({ rig, random }) => {
+    const { id, pid } = random.pick(await rig.replicas());
+    await kill(pid);
+    await replaced(rig, id);
+  }),
+
+  fault('freeze replica', 'anything', async ({ rig, random }) => {
+    const { id, pid } = random.pick(await rig.replicas());
+    await whileFrozen([pid], () => (random.below(2) ? replaced(rig, id) : sleep(OUTAGE_MS)));
+  }),
+
+  // Its agent would kill a frozen replica, so the agent freezes too, as in a paused virtual machine.
+  fault('freeze actor owner', 'anything', async ({ rig, traffic, random }) => {
+    const key = random.pick(KEYS);
+    const id = `frozen${traffic.sent}`;
+    const ranAt = (stage: string, call: string): number | false =>
+      rig.executions.find((one) => one.stage === stage && one.id === call)?.pid ?? false;
+    const stale = traffic.request({ kind: 'append', id, key, freeze: true, ms: 0 });
+    const pid = await eventually(() => ranAt('Journal', id));
+    await eventually(() => isFrozen(pid));
+    const { node } = (await rig.replicas()).find((replica) => replica.pid === pid)!;
+    await whileFrozen([pid, rig.agents.get(node)!.pid], async () => {
+      const moved = await eventually(async () => {
+        const { result, order } = await traffic.request({ kind: 'append', key, ms: 0 });
+        return result === 'ok' && order.id;
+      }, PATIENCE);
+      assert.notEqual(ranAt('Journal', moved), pid);
+      process.kill(pid, 'SIGCONT');
+      await eventually(() => ranAt('woke', id));
+    });
+    assert.notEqual((await stale).result, 'ok');
+  }),
+
+  fault('SIGKILL agent', 'anything', async ({ rig, random }) => {
+    const replicas = await rig.replicas();
+    const { node } = random.pick(replicas);
+    const agent = rig.agents.get(node)!;
+    await agent.stop('SIGKILL');
+    await eventually(() => replicas.every((one) => one.node !== node || !isAlive(one.pid)));
+    await givenUp(rig, node);
+    agent.launch();
+  }),
+
+  fault('freeze agent', 'anything', async ({ rig, random }) => {
+    const { node } = random.pick(await rig.replicas());
+    await whileFrozen([rig.agents.get(node)!.pid], () => givenUp(rig, node));
+  }),
+
+  fault('SIGKILL controller', 'nothing', async ({ rig }) => {
+    const { leader } = rig;
+    await leader.stop('SIGKILL');
+    await eventually(() => rig.leader !== leader);
+    leader.launch();
+  }),
+
+  fault('freeze controller', 'nothing', async ({ rig }) => {
+    const { leader } = rig;
+    await whileFrozen([leader.pid], () => eventually(() => rig.leader !== leader));
+  }),
+
+  fault('SIGKILL proxy', 'anything', async ({ rig, traffic, random }) => {
+    const proxy = random.pick(rig.proxies);
+    traffic.episode.silenced = proxy.url;
+    await proxy.stop('SIGKILL');
+    proxy.launch();
+  }),
+
+  fault('freeze proxy', 'anything', async ({ rig, traffic, random }) => {
+    const proxy = random.pick(rig.proxies);
+    traffic.episode.silenced = proxy.url;
+    const missed = async () => (await rig.status()).proxies.length < rig.proxies.length;
+    await whileFrozen([proxy.pid], () => eventually(missed));
+  }),
+
+  restartNats('SIGKILL'),
+  restartNats('SIGTERM'),
+  fault('freeze NATS', 'anything', (scene) =>
+    strikeNats(scene, (server, moved) => whileFrozen([server.pid], moved)),
+  ),
+
+  restartRedis('SIGKILL'),
+  restartRedis('SIGTERM'),
+  fault('freeze Redis', 'actor calls', async ({ rig, traffic }) => {
+    await whileFrozen([rig.redis.pid], async () => {
+      assert.notEqual((await traffic.request({ kind: 'append' })).result, 'ok');
+    });
+  }),
+];
+
+/** Node b loses NATS and Redis. Its replicas run on, unaware, while others take their place. */
+export const PARTITION: Step = fault('cut off node', 'anything', async (scene) => {
+  const { rig, traffic } = scene;
+  const onFarSide = async () => (await rig.replicas()).filter(({ node }) => node === NODES[1]);
+  if ((await onFarSide()).length === 0) await deploy(scene);
+  const stranded = await onFarSide();
+  assert.ok(stranded.length > 0);
+  rig.network!.cut();
+  await givenUp(rig, NODES[1]);
+  const moved = async () => (await rig.replicas()).every(({ state }) => state === 'RUNNING');
+  await eventually(moved, PATIENCE);
+  await traffic.calm();
+  assert.ok(stranded.every(({ pid }) => isAlive(pid)));
+  rig.network!.heal();
+});

@@ -1,0 +1,179 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import type { ClusterStatus, ReplicaStatus } from '@troupe/shared/status';
+import {
+  CLI,
+  type Cluster,
+  emptyCluster,
+  eventually,
+  freePort,
+  type Server,
+  startNats,
+  startRedis,
+  TemporaryFolder,
+  TestProcess,
+  type TroupeProcess,
+  temporaryProject,
+} from '../../support/index.js';
+import { leaderAmong } from '../observe.js';
+import type { Network } from './network.js';
+import { DEADLINE_MS, SLOTS } from './workload.js';
+
+/** Above the 4 s that it takes to leave a frozen NATS server. */
+const NODE_TIMEOUT_MS = 7000;
+/** Several of the load balancer's health checks. */
+const DRAIN_DELAY_MS = 1500;
+const STATUS_TIMEOUT_MS = 2000;
+export const PATIENCE = { timeoutMs: 90_000 };
+export const NODES = ['a', 'b'] as const;
+
+export interface Execution {
+  stage: string;
+  id: string;
+  pid: number;
+}
+
+/** Three NATS servers, Redis, and two each of controllers, agents and proxies. */
+export class Rig {
+  readonly folder = new TemporaryFolder({ executions: '' });
+  readonly project = temporaryProject({
+    'app.ts': readFileSync(new URL('../apps/ledger-app.ts', import.meta.url)),
+    'troupe.yaml': JSON.stringify({
+      applications: [
+        { name: 'ledger', module: './app.ts', args: { deadlineMs: DEADLINE_MS, slots: SLOTS } },
+      ],
+    }),
+  });
+  cluster!: Cluster;
+  nats!: { server: Server; monitorUrl: string }[];
+  redis!: Server;
+  controllers!: TroupeProcess[];
+  proxies!: TroupeProcess[];
+  readonly agents = new Map<string, TestProcess>();
+  #releases = 0;
+
+  /** With a `network`, node b is at the far end of its cable. */
+  constructor(readonly network?: Network) {}
+
+  async start(): Promise<void> {
+    await this.#startServers();
+    const env = (host: string): Record<string, string> => ({
+      TROUPE_NATS: this.nats.map(({ server }) => `nats://${host}:${server.port}`).join(','),
+      TROUPE_REDIS: `redis://${host}:${this.redis.port}`,
+      TROUPE_NODE_TIMEOUT_MS: `${NODE_TIMEOUT_MS}`,
+      TROUPE_DRAIN_DELAY_MS: `${DRAIN_DELAY_MS}`,
+      LEDGER_FOLDER: this.folder.root,
+    });
+    const cluster = await emptyCluster({ env: env('127.0.0.1') });
+    this.cluster = cluster;
+    for (const node of NODES) {
+      const far = node === 'b' ? this.network : undefined;
+      const agent = [CLI, 'agent', '--node', node, '--state-dir', this.folder.path(node)];
+      const [command, ...args] = [...(far?.onFarSide ?? []), process.execPath, ...agent];
+      const options = { env: env(far?.nearAddress ?? '127.0.0.1') };
+      this.agents.set(node, new TestProcess(command!, args, options));
+    }
+    [this.controllers, this.proxies] = await Promise.all([
+      Promise.all([cluster.controller(), cluster.controller()]),
+      Promise.all([cluster.proxy(), cluster.proxy()]),
+    ]);
+    await eventually(async () => (await this.nodes()).length === NODES.length, PATIENCE);
+    await this.deploy(this.leader);
+    await this.whole();
+  }
+
+  get leader(): TroupeProcess {
+    return leaderAmong(this.controllers);
+  }
+
+  get executions(): Execution[] {
+    const text = readFileSync(this.folder.path('executions'), 'utf8');
+    return [...text.matchAll(/^(\S+) (\S+) (\d+)\n/gm)].map(([, stage, id, pid]) => ({
+      stage: stage!,
+      id: id!,
+      pid: Number(pid),
+    }));
+  }
+
+  command(controller: TroupeProcess, ...args: string[]): Promise<string> {
+    return this.cluster.command([...args, '--address', controller.adminUrl]);
+  }
+
+  /** A new file makes a new build, which replaces every replica. */
+  async deploy(controller: TroupeProcess): Promise<void> {
+    this.project.write({ 'version.txt': `${++this.#releases}` });
+    await this.command(controller, 'deploy', this.project.path('troupe.yaml'));
+  }
+
+  async status(controller = this.leader): Promise<ClusterStatus> {
+    const signal = AbortSignal.timeout(STATUS_TIMEOUT_MS);
+    const response = await this.cluster.admin('/api/status', { signal }, controller.adminUrl);
+    assert.equal(response.status, 200, await response.clone().text());
+    return (await response.json()) as ClusterStatus;
+  }
+
+  async nodes(): Promise<string[]> {
+    return (await this.status()).nodes.map(({ name }) => name);
+  }
+
+  async replicas(deployment?: string): Promise<ReplicaStatus[]> {
+    const { deployments } = (await eventually(() => this.status())).applications[0]!;
+    return deployments
+      .filter(({ name }) => name === (deployment ?? name))
+      .flatMap(({ replicas }) => replicas);
+  }
+
+  /** Waits until both controllers see every process, and every deployment is at its target. */
+  async whole(): Promise<void> {
+    const isWhole = async (): Promise<void> => {
+      for (const controller of this.controllers) {
+        const { applications, nodes, proxies } = await this.status(controller);
+        assert.deepEqual(nodes.map(({ name }) => name).sort(), NODES);
+        assert.equal(proxies.length, this.proxies.length);
+        assert.equal(applications[0]?.status, 'RUNNING');
+        for (const { status, ...rest } of applications[0].deployments) {
+          assert.equal(status, 'HEALTHY', JSON.stringify(rest));
+        }
+      }
+      for (const { url } of this.proxies) assert.ok((await fetch(`${url}/-/healthz`)).ok);
+    };
+    await eventually(isWhole, { ...PATIENCE, what: 'the cluster to be whole' });
+  }
+
+  async #startServers(): Promise<void> {
+    // Inside its own namespace, every address is the run's own.
+    const address = this.network ? '0.0.0.0' : '127.0.0.1';
+    const routes = (await Promise.all([freePort(), freePort(), freePort()])).map(
+      (port) => `nats://127.0.0.1:${port}`,
+    );
+    this.nats = await Promise.all(
+      routes.map(async (route) => {
+        const monitorPort = await freePort();
+        const server = await startNats({
+          args: [
+            ...['--addr', address, '--http_port', `${monitorPort}`, '--no_advertise'],
+            ...['--cluster_name', 'faults', '--cluster', route, '--routes', routes.join(',')],
+          ],
+        });
+        return { server, monitorUrl: `http://127.0.0.1:${monitorPort}` };
+      }),
+    );
+    this.redis = await startRedis({
+      args: ['--bind', address, '--protected-mode', 'no', '--appendfsync', 'always'],
+    });
+    await this.natsMeshed();
+  }
+
+  async natsCounts(): Promise<{ connections: number; remotes: number }[]> {
+    const read = async ({ monitorUrl }: { monitorUrl: string }) =>
+      (await (await fetch(`${monitorUrl}/varz`)).json()) as {
+        connections: number;
+        remotes: number;
+      };
+    return Promise.all(this.nats.map(read));
+  }
+
+  async natsMeshed(): Promise<void> {
+    await eventually(async () => (await this.natsCounts()).every(({ remotes }) => remotes === 2));
+  }
+}
