@@ -1,0 +1,58 @@
+import assert from 'node:assert/strict';
+import { type Cluster, emptyCluster, eventually, isFree } from '../support/index.js';
+import { readEvents } from './ledger/send.js';
+import { kill, whileFrozen } from './observe.js';
+import { Probe } from './probe.js';
+
+describe('proxies', function () {
+  this.timeout(120_000);
+  let cluster: Cluster;
+
+  before(async () => {
+    cluster = await emptyCluster({ transport: 'nats' });
+    await cluster.controller({ args: ['--node-timeout-ms', '3000'] });
+    await cluster.agent('a');
+    await cluster.command(['deploy', new Probe().configure()]);
+  });
+  after(() => cluster.close());
+
+  const proxyCount = async () => (await cluster.status()).proxies.length;
+
+  it('give the whole of each stream, or an error, after being frozen', async () => {
+    const proxy = await cluster.proxy();
+    await eventually(() => cluster.call('/who'));
+    const count = 200;
+    const headers = { accept: 'text/event-stream' };
+    const streams = await Promise.all(
+      [0, 0, 20_000, 20_000].map((padding) =>
+        cluster.post('/numbers', { count, padding }, { headers }),
+      ),
+    );
+    await whileFrozen([proxy.pid], () => eventually(async () => (await proxyCount()) === 0));
+    for (const stream of streams) {
+      const { result, value } = readEvents(await stream.text());
+      const numbers = (value as { number: number }[]).map(({ number }) => number);
+      assert.notEqual(result, 'unended');
+      assert.deepEqual(numbers, [...Array(result === 'ok' ? count : numbers.length).keys()]);
+    }
+    await eventually(async () => (await proxyCount()) === 1);
+    await cluster.call('/who');
+    await proxy.stop();
+  });
+
+  it('share one port with --workers, where one that dies is replaced', async () => {
+    const proxy = await cluster.proxy({ args: ['--workers', '2'] });
+    await eventually(async () => (await proxyCount()) === 2);
+    const [first, second] = proxy.descendants();
+    const answers = () =>
+      eventually(() => cluster.call('/who', {}, { signal: AbortSignal.timeout(2000) }));
+    await kill(first!);
+    await answers();
+    await eventually(() => proxy.descendants().length === 2);
+    await kill(second!);
+    await answers();
+    assert.equal((await proxy.stop()).code, 0);
+    assert.deepEqual(proxy.descendants(), []);
+    assert.ok(await isFree(proxy.ports.port!));
+  });
+});
