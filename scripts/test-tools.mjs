@@ -14,6 +14,7 @@ const PATH = [process.env.PATH, '/usr/sbin', BIN].join(delimiter);
 const TOOLS = [
   { name: 'nats-server', apt: ['nats-server'], file: 'usr/sbin/nats-server', brew: 'nats-server' },
   { name: 'redis-server', apt: ['redis-server'], file: 'usr/bin/redis-server', brew: 'redis' },
+  { name: 'redis-cli', apt: ['redis-tools'], file: 'usr/bin/redis-cli', brew: 'redis' },
   {
     name: 'promtool',
     apt: ['promtool', 'prometheus'],
