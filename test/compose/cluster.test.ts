@@ -1,0 +1,180 @@
+// The steps build on each other. They run under a project name and ports of their own, so a
+// cluster that you have up from the same folder is left alone.
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { chmodSync } from 'node:fs';
+import { connect } from 'node:http2';
+import { ClusterClient } from '../support/cluster-client.js';
+import {
+  defer,
+  eventually,
+  execute,
+  freePort,
+  succeed,
+  temporaryProject,
+  troupe,
+} from '../support/index.js';
+
+const SERVICES = ['agent', 'controller', 'nats', 'prometheus', 'proxy', 'redis'];
+const PORTS = ['TROUPE_PORT', 'TROUPE_ADMIN_PORT', 'TROUPE_GRPC_PORT', 'PROMETHEUS_PORT'];
+const env: Record<string, string> = { COMPOSE_PROJECT_NAME: `troupe-test-${process.pid}` };
+
+class ComposeCluster extends ClusterClient {
+  url = '';
+  adminUrl = '';
+  token = '';
+}
+
+const compose = (line: string, more = {}) =>
+  succeed('docker', ['compose', ...line.split(' ')], { env: { ...env, ...more } });
+
+async function containers() {
+  // One array from older versions of Compose, and an object a line from newer ones.
+  const listing = (await compose('ps --all --format json')).trim();
+  return listing.split('\n').flatMap((line) => JSON.parse(line));
+}
+
+async function prometheus(path): Promise<any> {
+  const response = await fetch(`http://127.0.0.1:${env.PROMETHEUS_PORT}/api/v1/${path}`);
+  return ((await response.json()) as any).data;
+}
+
+/** Only samples scraped after `since`, in seconds: Prometheus keeps older ones through a restart. */
+function prometheusCounts(replicas, since = 0) {
+  const running = 'troupe_deployment_replicas{deployment="Scorer",state="RUNNING"}';
+  const query = encodeURIComponent(`${running} and timestamp(${running}) > ${since}`);
+  return eventually(
+    async () => {
+      const { result } = await prometheus(`query?query=${query}`);
+      assert.deepEqual(
+        result.map(({ value }) => Number(value[1])),
+        [replicas],
+      );
+    },
+    { timeoutMs: 60_000 },
+  );
+}
+
+function projectThatSays(words) {
+  const project = temporaryProject({
+    'words.txt': words,
+    'serve.ts': `import { readFileSync } from 'node:fs';
+      import { api, deployment } from 'troupe-serve';
+      import { z } from 'zod';
+      class Sayer {
+        say = api({ input: z.object({}) }, () => readFileSync(new URL('./words.txt', import.meta.url), 'utf8'));
+      }
+      export default deployment(Sayer).bind();`,
+  });
+  // The controller is not the user who made this folder.
+  chmodSync(project.root, 0o755);
+  return project;
+}
+
+describe('docker compose', function () {
+  this.timeout(600_000).bail(true);
+  const cluster = new ComposeCluster();
+  const rates = async () => {
+    assert.ok((await cluster.call('/rate', { text: 'really great' })).score > 0.5);
+    assert.ok((await cluster.call('/rate', { text: 'not great' })).score < 0);
+  };
+
+  before('bring it up', async () => {
+    for (const name of PORTS) env[name] = String(await freePort());
+    cluster.url = `http://127.0.0.1:${env.TROUPE_PORT}`;
+    cluster.adminUrl = `http://127.0.0.1:${env.TROUPE_ADMIN_PORT}`;
+    await compose('up --build --wait');
+    cluster.token = (await compose('exec -T controller troupe token')).trim();
+  });
+
+  after('take it down', async function () {
+    if (this.currentTest?.state !== 'passed') {
+      console.log((await execute('docker', ['compose', 'logs', '--tail', '25'], { env })).output);
+    }
+    await compose('down --volumes --rmi local');
+  });
+
+  it('serves the example as soon as every service is healthy', async () => {
+    await rates();
+    const health = (await containers()).map(({ Service, Health }) => `${Service} ${Health}`);
+    assert.deepEqual(
+      health.sort(),
+      SERVICES.map((service) => `${service} healthy`),
+    );
+  });
+
+  it('publishes four ports, on loopback only, and runs Troupe without root', async () => {
+    const published = (await containers())
+      .flatMap(({ Publishers }) => Publishers ?? [])
+      .filter(({ PublishedPort }) => PublishedPort)
+      .map(({ URL, PublishedPort }) => `${URL}:${PublishedPort}`);
+    assert.deepEqual(published.sort(), PORTS.map((name) => `127.0.0.1:${env[name]}`).sort());
+    assert.equal((await compose('exec -T agent id -un')).trim(), 'node');
+    assert.equal((await fetch(`${cluster.adminUrl}/api/status`)).status, 401);
+  });
+
+  it('answers gRPC', async () => {
+    const session = connect(`http://127.0.0.1:${env.TROUPE_GRPC_PORT}`);
+    defer(() => session.destroy());
+    const call = session.request({
+      ':method': 'POST',
+      ':path': '/grpc.health.v1.Health/Check',
+      'content-type': 'application/grpc',
+      te: 'trailers',
+    });
+    const emptyMessage = Buffer.alloc(5);
+    const [reply] = await once(call.end(emptyMessage), 'data');
+    const serving = [0, 0, 0, 0, 2, 0x08, 1];
+    assert.deepEqual([...reply], serving);
+  });
+
+  it('scales, and Prometheus sees it, with its alerts loaded', async () => {
+    await prometheusCounts(2);
+    await compose('exec -T controller troupe scale Scorer 3');
+    await prometheusCounts(3);
+    assert.ok((await prometheus('rules')).groups[0].rules.length > 0);
+  });
+
+  it('stops cleanly, and keeps the count and the token through `down` and `up`', async () => {
+    await compose('stop');
+    const ours = (await containers()).filter(({ Service }) =>
+      /agent|controller|proxy/.test(Service),
+    );
+    assert.deepEqual(
+      ours.map(({ ExitCode }) => ExitCode),
+      [0, 0, 0],
+    );
+    await compose('down');
+    const since = Date.now() / 1000;
+    await compose('up --wait');
+    await cluster.settled('Scorer', 3);
+    await prometheusCounts(3, since);
+    await rates();
+  });
+
+  it('spreads replicas over three agents, which share no disk with the controller', async () => {
+    await compose('up --wait --scale agent=3');
+    await eventually(async () => (await cluster.status()).nodes.length === 3);
+    await compose('exec -T controller troupe scale Scorer 5');
+    assert.equal(new Set((await cluster.replicas('Scorer')).map(({ node }) => node)).size, 3);
+    assert.equal(await compose('exec -T agent ls -A /app'), '');
+    await rates();
+  });
+
+  it('takes `troupe deploy` from the host', async () => {
+    const args = ['deploy', 'serve.ts', '--name', 'extra', '--route-prefix', '/extra'];
+    const { code, output } = await troupe(args, {
+      cwd: projectThatSays('from the host').root,
+      env: { TROUPE_ADDRESS: cluster.adminUrl, TROUPE_TOKEN: cluster.token },
+    });
+    assert.equal(code, 0, output);
+    assert.equal(await cluster.call('/extra/say', {}), 'from the host');
+  });
+
+  it("serves one's own file in place of the example", async () => {
+    const own = { TROUPE_APP_DIR: projectThatSays('my own').root, TROUPE_APP_FILE: 'serve.ts' };
+    await compose('up --wait --scale agent=3', own);
+    assert.equal(await eventually(() => cluster.call('/say', {})), 'my own');
+    assert.equal(await cluster.call('/extra/say', {}), 'from the host');
+  });
+});
