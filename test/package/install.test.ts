@@ -1,0 +1,112 @@
+import assert from 'node:assert/strict';
+import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { freePort, ROOT, succeed, TemporaryFolder, TestProcess } from '../support/index.js';
+import { readPage } from '../support/markdown.js';
+import { typeCheck } from '../support/type-check.js';
+
+const EXPORTS = {
+  'troupe-serve': ['RemoteError', 'ServeError', 'api', 'batch', 'context', 'deployment', 'io'],
+  'troupe-serve/testing': ['serve'],
+};
+const NPM_INSTALL = ['install', '--prefer-offline', '--no-audit', '--no-fund'];
+
+/** The working tree as a repository of its own. Packing here would rebuild dist/ under other tests. */
+async function commitWorkingTree(folder: TemporaryFolder) {
+  const files = await succeed('git', [
+    'ls-files',
+    '-z',
+    '--cached',
+    '--others',
+    '--exclude-standard',
+  ]);
+  for (const file of files.split('\0').filter((file) => file && existsSync(join(ROOT, file)))) {
+    cpSync(join(ROOT, file), folder.path(file));
+  }
+  const env = { GIT_CONFIG_GLOBAL: '/dev/null' };
+  const git = (...args) => succeed('git', args, { cwd: folder.root, env });
+  await git('init');
+  await git('add', '.');
+  await git('-c', 'user.name=Test', '-c', 'user.email=test@example.com', 'commit', '-m', 'Test');
+}
+
+describe('the package', function () {
+  this.timeout(300_000);
+  let repository: TemporaryFolder;
+  const tarball = () =>
+    repository.path(readdirSync(repository.root).find((name) => name.endsWith('.tgz'))!);
+
+  before('pack it', async () => {
+    repository = new TemporaryFolder();
+    await commitWorkingTree(repository);
+    symlinkSync(join(ROOT, 'node_modules'), repository.path('node_modules'));
+    await succeed('npm', ['pack'], { cwd: repository.root });
+  });
+  after(() => repository.close());
+
+  it('passes publint', async () => {
+    await succeed(join(ROOT, 'node_modules/.bin/publint'), ['run', '--strict', tarball()]);
+  });
+
+  it('holds only the build, the licence and the README', async () => {
+    const paths = (await succeed('tar', ['-tzf', tarball()])).trim().split('\n');
+    const topLevel = new Set(paths.map((path) => path.split('/')[1]));
+    assert.deepEqual([...topLevel].sort(), ['LICENSE', 'README.md', 'dist', 'package.json']);
+    assert.ok(paths.includes('package/dist/dashboard/index.html'));
+  });
+
+  const sources = {
+    'a tarball': tarball,
+    'a git URL': () => `git+${pathToFileURL(repository.root)}`,
+  };
+  for (const [name, source] of Object.entries(sources)) {
+    for (const type of ['module', 'commonjs']) {
+      describe(`installed from ${name} into an empty folder of type ${type}`, () => {
+        let project: TemporaryFolder;
+
+        before('install it', async () => {
+          const example = readPage('README.md').blocks.find(({ language }) => language === 'ts')!;
+          project = new TemporaryFolder({
+            'package.json': JSON.stringify({ type }),
+            'app.ts': example.code,
+            'handle-types.ts': readFileSync(join(ROOT, 'test/package/handle-types.ts')),
+          });
+          await succeed('npm', [...NPM_INSTALL, source(), 'zod'], { cwd: project.root });
+        });
+        after(() => project.close());
+
+        it("type-checks the README's example, with handles that are really typed", async () => {
+          assert.equal(await typeCheck(project), '');
+        });
+
+        it('exports exactly what is meant', async () => {
+          const load = type === 'module' ? 'await import' : 'require';
+          for (const [entry, names] of Object.entries(EXPORTS)) {
+            const script = `console.log(JSON.stringify(Object.keys(${load}('${entry}')).sort()))`;
+            const args = [`--input-type=${type}`, '--eval', script];
+            assert.deepEqual(
+              JSON.parse(await succeed(process.execPath, args, { cwd: project.root })),
+              names,
+            );
+          }
+        });
+
+        it("serves the README's example, and answers the README's curl line", async () => {
+          const [port, adminPort] = [await freePort(), await freePort()];
+          const run = new TestProcess(project.path('node_modules/.bin/troupe'), ['run', 'app.ts'], {
+            cwd: project.root,
+            env: { TROUPE_PORT: String(port), TROUPE_ADMIN_PORT: String(adminPort) },
+          });
+          const curl = readPage('README.md')
+            .blocks.flatMap(({ code }) => code.match(/curl .*localhost:8000.*/g) ?? [])[0]!
+            .replace('curl', 'curl --fail-with-body --noproxy "*"')
+            .replace('localhost:8000', `127.0.0.1:${port}`);
+          await run.until(async () => (await fetch(`http://127.0.0.1:${port}/-/healthz`)).ok);
+          assert.match(await run.until(() => succeed('sh', ['-c', curl])), /\w/);
+          assert.equal((await run.stop()).code, 0);
+        });
+      });
+    }
+  }
+});
