@@ -1,7 +1,6 @@
 // Passes many keys through two actor replicas, and shows that their memory does not follow.
 import { Agent, request } from 'node:http';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { ROOT, residentBytes, startCluster, type Transport } from '../test/support/index.js';
 
 const CONNECTIONS = 64;
@@ -61,13 +60,4 @@ function post(url: string, key: string, agent: Agent): Promise<string> {
       .on('error', reject)
       .end();
   });
-}
-
-if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  const [transport = 'embedded', keys = '100000'] = process.argv.slice(2);
-  if ((transport !== 'embedded' && transport !== 'nats') || !/^[1-9]\d*$/.test(keys)) {
-    console.error('Usage: tsx bench/actor-keys.ts [embedded|nats] [keys]');
-    process.exit(2);
-  }
-  console.table(await measureActorKeys(transport, Number(keys)));
 }

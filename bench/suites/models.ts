@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { measureActorKeys } from '../actor-keys.js';
 import { type Mode, using } from '../contenders.js';
 import {
   type Findings,
@@ -59,6 +60,24 @@ export async function measureActors({ rounds, seconds }: Settings): Promise<Find
       };
       return [title, ...(await interleaved(rounds, [rate(1), rate(1000)])).map(withSpread)];
     });
-  const rows = [await row('lmdb, embedded', 'embedded'), await row('Redis, over NATS', 'nats')];
-  return { markdown: table(['calls/s', 'one key', '1,000 keys'], rows) };
+  const memory = async (mode: Mode): Promise<string> => {
+    const samples = await measureActorKeys(mode, 100_000);
+    const marks = samples.filter(({ keys }) => [20_000, 60_000, 100_000].includes(keys));
+    return marks.map(({ residentMiB }) => Math.max(...residentMiB)).join(', ');
+  };
+  const rows = [
+    [...(await row('lmdb, embedded', 'embedded')), await memory('embedded')],
+    [...(await row('Redis, over NATS', 'nats')), await memory('nats')],
+  ];
+  return {
+    markdown: table(
+      [
+        '',
+        'one key (calls/s)',
+        '1,000 keys (calls/s)',
+        'the larger of two replicas after 20,000, 60,000 and 100,000 keys (RSS, MiB)',
+      ],
+      rows,
+    ),
+  };
 }

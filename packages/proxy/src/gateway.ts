@@ -1,6 +1,7 @@
 import type { Router } from '@troupe/router/router';
 import { Routers } from '@troupe/router/routers';
-import { ServeError } from '@troupe/shared/errors';
+import { RemoteError, ServeError } from '@troupe/shared/errors';
+import { publicError, toError } from '@troupe/shared/failure';
 import type { Logger } from '@troupe/shared/log';
 import type { Surface } from '@troupe/shared/manifest';
 import { METRICS } from '@troupe/shared/metrics/catalogue';
@@ -84,6 +85,15 @@ export class Gateway {
       if ((after === undefined || after === '/') && path.startsWith(rootPath)) return ingress;
     }
     return undefined;
+  }
+
+  /** What a client may see of an error. Ours are logged here; a replica has logged its own. */
+  disclose(thrown: unknown, requestId: string): ServeError {
+    if (!(thrown instanceof ServeError || thrown instanceof RemoteError)) {
+      const { message, stack } = toError(thrown);
+      this.log.error(`Cannot answer: ${message}`, { requestId, stack });
+    }
+    return publicError(thrown);
   }
 
   /** A proxy that has not heard from a controller cannot say that something does not exist. */

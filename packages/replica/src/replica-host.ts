@@ -25,6 +25,7 @@ export interface HostParts {
   routers: Routers;
   scheduler: Scheduler;
   log: Logger;
+  onLoadsChanged(): void;
 }
 
 /** Makes instances of the user's class, with live handles, and runs their hooks. */
@@ -37,6 +38,8 @@ export class ReplicaHost implements InstanceHost {
   readonly batchHost: ReplicaBatchHost;
   spec: DeploymentSpec;
   ownRoute: Route | undefined;
+  /** The running hooks that may be loading a model, and so may block for `startupTimeoutMs`. */
+  readonly loads = new Set<{ deadline: number }>();
   #store: Promise<Store> | undefined;
 
   constructor(private readonly parts: HostParts) {
@@ -74,7 +77,17 @@ export class ReplicaHost implements InstanceHost {
   async runHook(instance: object, hook: Hook, key?: string, ...args: unknown[]): Promise<void> {
     const implementation: unknown = Reflect.get(instance, hook);
     if (typeof implementation !== 'function') return;
-    await this.#inOwnScope(key, () => Reflect.apply(implementation, instance, args));
+    const load = { deadline: performance.now() + this.spec.startupTimeoutMs };
+    // Actors load by the thousand, and hold no models, so their calls' deadlines cover them.
+    if ((hook === 'setup' || hook === 'reconfigure') && !this.spec.actor) {
+      this.loads.add(load);
+      this.parts.onLoadsChanged();
+    }
+    try {
+      await this.#inOwnScope(key, () => Reflect.apply(implementation, instance, args));
+    } finally {
+      if (this.loads.delete(load)) this.parts.onLoadsChanged();
+    }
   }
 
   #inOwnScope<Result>(key: string | undefined, work: () => Result): Result {

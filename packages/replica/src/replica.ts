@@ -53,7 +53,16 @@ export class Replica {
       (route) => route.deployment,
     );
     this.#routers = routers;
-    this.#host = new ReplicaHost({ launch, blueprint, transport, routers, scheduler, log });
+    const onLoadsChanged = (): void => this.#vitals.report();
+    this.#host = new ReplicaHost({
+      launch,
+      blueprint,
+      transport,
+      routers,
+      scheduler,
+      log,
+      onLoadsChanged,
+    });
     this.#configured = { hash: shortHash(spec.userConfig) };
     this.#instances = makeInstances(this.#host);
     this.#vitals = new Vitals(
@@ -66,8 +75,9 @@ export class Replica {
       },
       tell,
     );
-    const { announceDeadline } = this.#vitals;
-    this.#server = new CallServer(this.#host, this.#instances, scheduler, announceDeadline);
+    this.#server = new CallServer(this.#host, this.#instances, scheduler, (deadline) =>
+      this.#vitals.announceDeadline(deadline),
+    );
   }
 
   async start(): Promise<void> {
@@ -113,8 +123,6 @@ export class Replica {
     const hash = shortHash(userConfig);
     if (hash === this.#configured.hash) return;
     try {
-      // It may load a model, so it may block for as long as setup() may.
-      this.#vitals.announceDeadline(performance.now() + startupTimeoutMs);
       const applying =
         userConfig === undefined ? undefined : this.#instances.reconfigure(userConfig);
       if (applying && !(await finishesWithin(applying, startupTimeoutMs))) {

@@ -3,15 +3,15 @@ import type { ReplicaReport } from '@troupe/shared/control-messages';
 import { messageOf } from '@troupe/shared/failure';
 import { type Series, seriesKey } from '@troupe/shared/metrics/series';
 import { type FromReplica, REPLICA_REPORT_PERIOD_MS } from '@troupe/shared/replica-messages';
-import type { InstanceHost } from './instances/instances.js';
 import type { Invocation } from './invocation.js';
+import type { ReplicaHost } from './replica-host.js';
 import { collectUserMetrics } from './user-metrics.js';
 
 /** Deadlines are announced this much too late, so that a steady flow needs few announcements. */
 const BUSY_SLACK_MS = 1000;
 
 export interface VitalsSources {
-  host: InstanceHost;
+  host: ReplicaHost;
   routers: Routers;
   invocations(): Invocation[];
   running(): number;
@@ -42,12 +42,12 @@ export class Vitals {
     }, REPLICA_REPORT_PERIOD_MS);
   }
 
-  /** Call before user code runs for a call: once that blocks, the agent can be told nothing. */
-  readonly announceDeadline = (deadline: number): void => {
+  /** Call it before user code runs: once that blocks, the agent can be told nothing. */
+  announceDeadline(deadline: number): void {
     if (deadline <= this.#busyUntil) return;
     this.#busyUntil = deadline + BUSY_SLACK_MS;
     this.tell({ type: 'busy', busyForMs: this.#busyUntil - performance.now() });
-  };
+  }
 
   /** Reads the user's own metrics, for the next report. */
   collect(): Promise<void> {
@@ -70,7 +70,10 @@ export class Vitals {
     const { host, routers, invocations, running, configured } = this.sources;
     const now = performance.now();
     const calls = invocations();
-    this.#busyUntil = calls.reduce((latest, call) => Math.max(latest, call.deadline), now);
+    this.#busyUntil = [...calls, ...host.loads].reduce(
+      (latest, work) => Math.max(latest, work.deadline),
+      now,
+    );
     const { user, system } = process.cpuUsage();
     this.tell({
       type: 'vitals',

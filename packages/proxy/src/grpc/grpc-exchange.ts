@@ -5,8 +5,7 @@ import {
   type StatusObject,
   status,
 } from '@grpc/grpc-js';
-import { RemoteError, ServeError } from '@troupe/shared/errors';
-import { publicError, toError } from '@troupe/shared/failure';
+import type { ServeError } from '@troupe/shared/errors';
 import { packHeaders } from '@troupe/shared/query';
 import { chooseRequestId } from '@troupe/shared/request-id';
 import { type Span, tracer } from '@troupe/shared/tracing';
@@ -119,13 +118,8 @@ export class GrpcExchange {
     return metadata;
   }
 
-  /** What the client may see of an error. A replica has logged its own errors already. */
   disclose(thrown: unknown): StatusObject {
-    if (!(thrown instanceof ServeError || thrown instanceof RemoteError)) {
-      const { message, stack } = toError(thrown);
-      this.gateway.log.error(`Cannot answer: ${message}`, { requestId: this.requestId, stack });
-    }
-    return toStatus(publicError(thrown));
+    return toStatus(this.gateway.disclose(thrown, this.requestId));
   }
 
   #begin(metadata: Metadata): Metadata {

@@ -1,6 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { RemoteError, ServeError } from '@troupe/shared/errors';
-import { publicError, toError } from '@troupe/shared/failure';
+import type { ServeError } from '@troupe/shared/errors';
 import { stringifyJson } from '@troupe/shared/json';
 import { EMPTY_BODY } from '@troupe/shared/query';
 import { chooseRequestId } from '@troupe/shared/request-id';
@@ -137,13 +136,8 @@ export class Exchange {
     this.respondJson(error.status, this.errorBody(error), [...headers, ...retry]);
   }
 
-  /** Logs an error that is the proxy's own. A replica has logged its errors already. */
   disclose(thrown: unknown): ServeError {
-    if (!(thrown instanceof ServeError || thrown instanceof RemoteError)) {
-      const { message, stack } = toError(thrown);
-      this.gateway.log.error(`Cannot answer: ${message}`, { requestId: this.requestId, stack });
-    }
-    return publicError(thrown);
+    return this.gateway.disclose(thrown, this.requestId);
   }
 
   errorBody({ code, message, details }: ServeError): object {

@@ -39,7 +39,7 @@ export function scaledCount(
     throw new ServeError(
       400,
       `The minimum (${minReplicas}) would be above the maximum (${maxReplicas}). ` +
-        'Give a --min that is at most --max.',
+        'Lower the one, or raise the other.',
     );
   }
   return withAutoscalingDefaults({ ...kept, minReplicas, maxReplicas }, maxOngoingRequests);
