@@ -84,12 +84,19 @@ describe('troupe run --inspect', () => {
         export default deployment(Fragile, { healthCheckTimeoutMs: 100, requestTimeoutMs: 300 }).bind();`,
     });
     const cluster = await startCluster({ app: project.path('app.ts'), args: ['--inspect'] });
-    const { url } = await eventually(() => cluster.logs.find(({ message }) => message === 'Inspector listening') ?? false);
+    const { url } = await eventually(
+      () => cluster.logs.find(({ message }) => message === 'Inspector listening') ?? false,
+    );
     assert.match(String(url), /^ws:\/\/127\.0\.0\.1:/);
     const [before] = await cluster.replicas('Fragile');
 
     const script = join(ROOT, 'test/e2e/debugger-client.mjs');
-    const { stdout, output } = await execute(process.execPath, ['--experimental-websocket', script, String(url), `${cluster.url}/fail`]);
+    const { stdout, output } = await execute(process.execPath, [
+      '--experimental-websocket',
+      script,
+      String(url),
+      `${cluster.url}/fail`,
+    ]);
     const paused = JSON.parse(stdout || assert.fail(output));
     assert.deepEqual(paused, {
       source: pathToFileURL(project.path('app.ts')).href,
@@ -109,9 +116,12 @@ describe('troupe init', () => {
     // What `npm install` would do. test/package installs for real.
     await mkdir(folder.path('node_modules'));
     symlinkSync(ROOT, folder.path('node_modules/troupe-serve'));
-    for (const name of ['zod', 'tsx']) symlinkSync(join(ROOT, 'node_modules', name), folder.path('node_modules', name));
+    for (const name of ['zod', 'tsx'])
+      symlinkSync(join(ROOT, 'node_modules', name), folder.path('node_modules', name));
 
-    const test = await execute(process.execPath, ['--import=tsx', 'app.test.ts'], { cwd: folder.root });
+    const test = await execute(process.execPath, ['--import=tsx', 'app.test.ts'], {
+      cwd: folder.root,
+    });
     assert.match(test.output, /pass 1/);
     assert.equal(test.code, 0);
     assert.equal(await typeCheck(folder, { skipLibCheck: true }), '');
@@ -139,7 +149,10 @@ describe('the help', () => {
       const { stdout } = await troupe([command, '--help']);
       assert.match(stdout, new RegExp(`Examples?:\\n.*troupe ${command}`));
       for (const [, short, flag] of stdout.matchAll(/^ {2}(?:(-\w), )?(--[a-z-]+)/gm)) {
-        assert.ok(flag === '--help' || manual.includes(`\`${short ?? flag}`) || manual.includes(` ${flag}`), flag);
+        assert.ok(
+          flag === '--help' || manual.includes(`\`${short ?? flag}`) || manual.includes(` ${flag}`),
+          flag,
+        );
       }
     }
   });

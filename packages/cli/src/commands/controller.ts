@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Controller } from '@troupe/controller/controller';
+import { messageOf } from '@troupe/shared/failure';
 import type { Logger } from '@troupe/shared/log';
 import type { Command } from 'commander';
 import { AdminClient, ControllerUnavailable } from '../client/admin-client.js';
@@ -18,8 +19,14 @@ export function addController(program: Command): void {
       await serveUntilStopped(flags, async (roles, watch) => {
         const { controller } = await roles.startController(true);
         watch(controller.running);
-        if (flags.initial)
-          watch(deployInitial(flags.initial, flags.stateDir, controller, roles.log));
+        if (!flags.initial) return;
+        const failed = (error: unknown): void => {
+          // A cluster that is serving needs its controller more than it needs this file.
+          if (controller.leader?.status().applications.length === 0) throw error;
+          roles.log.error(`${messageOf(error)}
+What was deployed before goes on serving.`);
+        };
+        watch(deployInitial(flags.initial, flags.stateDir, controller, roles.log).catch(failed));
       });
     });
   withServerFlags(command, ['controller']);

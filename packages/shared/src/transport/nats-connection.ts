@@ -1,11 +1,23 @@
 import { readFile } from 'node:fs/promises';
 import { type ConnectionOptions, connect, credsAuthenticator, Events } from 'nats';
+import { NodeTransport } from 'nats/lib/src/node_transport.js';
 import { finishesWithin } from '../deferred.js';
 import { messageOf, OperatorError, toError } from '../failure.js';
 import { type Logger, redactUrls } from '../log.js';
 import type { NatsSettings } from './transport.js';
 
 const FLUSH_TIMEOUT_MS = 2000;
+
+// The client leaves a dial that timed out open. If the server was only frozen, that socket connects
+// later, its end is taken for the end of the connection in use, and a second connection then delivers
+// every message twice, for good. The client calls `discard` on it, which does nothing in Node.js.
+NodeTransport.prototype.discard = function (this: NodeTransport): void {
+  this.setupHandlers = (): void => {
+    this.socket?.removeAllListeners();
+    this.socket?.on('error', () => {}).destroy();
+  };
+  this.setupHandlers();
+};
 
 /** The little of NATS that Troupe uses. */
 export interface NatsConnection {
