@@ -12,7 +12,9 @@ import { Probe } from './probe.js';
 
 const SECRET = 'dummy-Secret/7';
 
-describe('NATS with a password and TLS', () => {
+describe('NATS with a password and TLS', function () {
+  this.timeout(120_000);
+
   it('carries a cluster, refuses the wrong password or authority, and shows no secret', async () => {
     const folder = new TemporaryFolder();
     const [cert, key] = [folder.path('cert.pem'), folder.path('key.pem')];

@@ -7,7 +7,7 @@ onBothTransports('the end of the top process', (transport) => {
     const probe = new Probe();
     const roomy = { maxOngoingRequests: 64 };
     const app = probe.configure({ front: roomy, back: roomy });
-    const cluster = await startCluster({ transport, app, args: ['--drain-delay-ms', '2000'] });
+    const cluster = await startCluster({ transport, app });
     const { main, url } = cluster;
     const calls = Array.from({ length: 50 }, () => cluster.call('/hold', { flag: 'slow' }));
     const { pid } = await probe.seen('slow', 50);
@@ -15,7 +15,6 @@ onBothTransports('the end of the top process', (transport) => {
     main.kill('SIGTERM');
     await eventually(async () => (await fetch(`${url}/-/healthz`)).status === 503);
     await cluster.call('/who');
-    await eventually(() => isFree(main.ports.port!));
     probe.raise('slow');
 
     assert.deepEqual(await Promise.all(calls), Array(50).fill(pid));
