@@ -19,7 +19,6 @@ import { leaderAmong } from '../observe.js';
 import type { Network } from './network.js';
 import { DEADLINE_MS, SLOTS } from './workload.js';
 
-/** Above the 4 s that it takes to leave a frozen NATS server. */
 const NODE_TIMEOUT_MS = 7000;
 /** Several of the load balancer's health checks. */
 const DRAIN_DELAY_MS = 1500;
