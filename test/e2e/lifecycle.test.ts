@@ -126,6 +126,21 @@ describe('one role a process', () => {
     );
   });
 
+  it('exits on an --initial file that does not load, unless something is deployed', async () => {
+    const cluster = await emptyCluster({ transport: 'nats' });
+    const project = greeterProject();
+    project.write({ 'broken.js': 'export default (' });
+    const broken = { args: ['--initial', project.path('broken.js')] };
+    assert.equal((await (await cluster.launch('controller', broken)).exited).code, 1);
+
+    const first = await cluster.controller({ args: ['--initial', project.path('app.js')] });
+    await eventually(() => cluster.deployment('greet'));
+    await first.stop();
+    const second = await cluster.controller(broken);
+    await second.until(() => /broken\.js.*goes on serving/.test(second.output));
+    assert.equal((await cluster.status()).applications.length, 1);
+  });
+
   it('keeps clusters that share NATS and Redis apart', async () => {
     const cluster = await emptyCluster({ transport: 'nats' });
     const blue = await cluster.start({ args: ['--cluster', 'blue'] });
