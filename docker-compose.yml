@@ -47,7 +47,8 @@ services:
 
   controller:
     <<: *troupe
-    command: [troupe, controller, --admin-host, 0.0.0.0, --initial, "/app/${TROUPE_APP_FILE:-app.ts}"]
+    command:
+      [troupe, controller, --admin-host, 0.0.0.0, --initial, "/app/${TROUPE_APP_FILE:-app.ts}"]
     ports:
       - 127.0.0.1:${TROUPE_ADMIN_PORT:-8265}:8265
     volumes:
@@ -63,7 +64,13 @@ services:
       redis: { condition: service_healthy }
     healthcheck:
       <<: *health
-      test: [CMD, node, -e, "fetch('http://127.0.0.1:8265/-/healthz').then((r) => process.exit(r.ok ? 0 : 1))"]
+      test:
+        [
+          CMD,
+          node,
+          -e,
+          "fetch('http://127.0.0.1:8265/-/healthz').then((r) => process.exit(r.ok ? 0 : 1))",
+        ]
 
   agent:
     <<: *troupe
@@ -85,7 +92,13 @@ services:
       agent: { condition: service_healthy }
     healthcheck:
       <<: *health
-      test: [CMD, node, -e, "fetch('http://127.0.0.1:8000/-/healthz').then((r) => process.exit(r.ok ? 0 : 1))"]
+      test:
+        [
+          CMD,
+          node,
+          -e,
+          "fetch('http://127.0.0.1:8000/-/healthz').then((r) => process.exit(r.ok ? 0 : 1))",
+        ]
 
   prometheus:
     image: prom/prometheus:v3.5.0

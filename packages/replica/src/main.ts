@@ -5,6 +5,7 @@ import type { FromReplica, Launch, ToReplica } from '@troupe/shared/replica-mess
 import { startTracing } from '@troupe/shared/start-tracing';
 import { tracer } from '@troupe/shared/tracing';
 import { openTransport } from '@troupe/shared/transport/open-transport';
+import { tuneHeapForRequests } from '@troupe/shared/tune-heap';
 import { describeUserError } from './loading/describe-error.js';
 import { loadApplication } from './loading/load-application.js';
 import { openInspector } from './post-mortem.js';
@@ -52,6 +53,8 @@ async function run(launch: Launch): Promise<void> {
   const started = replica.start();
   for (const message of early) obey(message);
   await started;
+  // Only now, since what setup() allocates does live long.
+  tuneHeapForRequests();
   log.debug(`${spec.name} is ready`);
   process.on('SIGTERM', () => tell({ type: 'failing', reason: 'crashed', message: 'Got SIGTERM' }));
 

@@ -1,6 +1,6 @@
 import { chunkCost, STREAM_WINDOW } from '@troupe/shared/call-messages';
 import type { LinkedQueue, Queueable } from '@troupe/shared/linked-queue';
-import type { Query, ReplyHead } from '@troupe/shared/query';
+import type { OutgoingQuery, ReplyHead } from '@troupe/shared/query';
 import type { Span } from '@troupe/shared/tracing';
 
 /** Gets `result`, or `open`, chunks and `end`; or `fail` at any point. Nothing after a cancel. */
@@ -39,7 +39,7 @@ export class Call implements Queueable<Call> {
   #ungranted = 0;
 
   constructor(
-    readonly query: Query,
+    readonly query: OutgoingQuery,
     /** How long a stream may keep its reader waiting. */
     readonly timeoutMs: number,
     observer: CallObserver,

@@ -1,6 +1,7 @@
 import type { ServeError } from '@troupe/shared/errors';
 import { KeyLanes } from '@troupe/shared/key-lanes';
 import { LinkedQueue } from '@troupe/shared/linked-queue';
+import { bodyLength } from '@troupe/shared/query';
 import type { Demand, Route } from '@troupe/shared/routes';
 import { tracer } from '@troupe/shared/tracing';
 import type { Transport } from '@troupe/shared/transport/transport';
@@ -172,13 +173,13 @@ export class Router implements ConnectionOwner, CallHolder {
   #beginWaiting(call: Call): void {
     call.holder = this;
     this.#waiting.add(call);
-    this.#waitingBytes += call.query.body.length;
+    this.#waitingBytes += bodyLength(call.query);
     this.#alarm.ringBy(performance.now() + WAITING_CHECK_MS);
   }
 
   #endWaiting(call: Call): void {
     if (call.holder === this && this.#waiting.delete(call)) {
-      this.#waitingBytes -= call.query.body.length;
+      this.#waitingBytes -= bodyLength(call.query);
     }
     call.queueSpan?.end();
     call.queueSpan = undefined;

@@ -1,5 +1,5 @@
 // What a router and a replica say to each other. Tuples, because these are the hot path.
-import type { Origin, Query, ReplyKind } from './query.js';
+import type { Origin, OutgoingQuery, Query, ReplyKind } from './query.js';
 
 export const Say = {
   query: 0,
@@ -65,7 +65,7 @@ export function chunkCost(chunk: Uint8Array): number {
 }
 
 export function toQueryMessage(
-  query: Query,
+  query: OutgoingQuery,
   id: number,
   remainingMs: number,
   timeoutMs: number,

@@ -49,6 +49,17 @@ export interface ReplyHead {
   headers: string[];
 }
 
+/** A query on its way out. Its body may still be in the pieces that it was read in, to spare a copy. */
+export interface OutgoingQuery extends Omit<Query, 'body'> {
+  body: Uint8Array | readonly Uint8Array[];
+}
+
+export function bodyLength({ body }: OutgoingQuery): number {
+  return body instanceof Uint8Array
+    ? body.length
+    : body.reduce((sum, { length }) => sum + length, 0);
+}
+
 export const EMPTY_BODY: Uint8Array = Buffer.alloc(0);
 export const MAX_KEY_BYTES = 512;
 export const MAX_NESTING = 256;

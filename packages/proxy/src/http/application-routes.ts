@@ -1,5 +1,5 @@
 import { ServeError } from '@troupe/shared/errors';
-import { packHeaders, type Query } from '@troupe/shared/query';
+import { type OutgoingQuery, packHeaders } from '@troupe/shared/query';
 import type { Ingress } from '../gateway.js';
 import type { Exchange } from './exchange.js';
 import { HttpReply } from './http-reply.js';
@@ -42,8 +42,8 @@ export function serveApplication(exchange: Exchange, ingress: Ingress): void {
   }
 
   const timeoutMs = timeoutOf(headers, router.route.requestTimeoutMs);
-  const send = (body: Uint8Array): void => {
-    const query: Query = {
+  const send = (body: Uint8Array[]): void => {
+    const query: OutgoingQuery = {
       origin: 'http',
       method,
       requestId: exchange.requestId,

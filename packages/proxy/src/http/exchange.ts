@@ -1,7 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { ServeError } from '@troupe/shared/errors';
 import { stringifyJson } from '@troupe/shared/json';
-import { EMPTY_BODY } from '@troupe/shared/query';
 import { chooseRequestId } from '@troupe/shared/request-id';
 import { type Span, tracer } from '@troupe/shared/tracing';
 import type { Gateway } from '../gateway.js';
@@ -67,7 +66,7 @@ export class Exchange {
    * Reads the whole body within the limits, and holds it against the budget until the response
    * ends. If the client leaves first, neither callback is called.
    */
-  readBody(onBody: (body: Uint8Array) => void, onError: (error: ServeError) => void): void {
+  readBody(onBody: (pieces: Uint8Array[]) => void, onError: (error: ServeError) => void): void {
     const { request, headers } = this;
     const { bodies } = this.gateway;
     const declared = Number(headers['content-length'] ?? 0);
@@ -77,7 +76,7 @@ export class Exchange {
       return;
     }
     if (declared === 0 && headers['transfer-encoding'] === undefined) {
-      onBody(EMPTY_BODY);
+      onBody([]);
       return;
     }
     if (request.headers.expect !== undefined) this.response.writeContinue();
@@ -85,9 +84,9 @@ export class Exchange {
     let chunks: Buffer[] | undefined = [];
     const finish = (): void => {
       if (!chunks || this.#closed) return;
-      const body = chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks);
+      const pieces = chunks;
       chunks = undefined;
-      onBody(body);
+      onBody(pieces);
     };
     request.on('data', (chunk: Buffer) => {
       if (!chunks || this.#closed) return;

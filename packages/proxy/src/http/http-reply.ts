@@ -1,6 +1,6 @@
 import { Call, type CallObserver } from '@troupe/router/call';
 import { stringifyJson } from '@troupe/shared/json';
-import type { Query, ReplyHead } from '@troupe/shared/query';
+import type { OutgoingQuery, ReplyHead } from '@troupe/shared/query';
 import type { Exchange } from './exchange.js';
 
 const END_EVENT = 'event: end\ndata: {}\n\n';
@@ -14,7 +14,7 @@ export class HttpReply implements CallObserver {
 
   constructor(
     private readonly exchange: Exchange,
-    query: Query,
+    query: OutgoingQuery,
     timeoutMs: number,
   ) {
     this.call = new Call(query, timeoutMs, this);

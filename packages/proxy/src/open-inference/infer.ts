@@ -56,7 +56,7 @@ export async function infer(
 
 async function readBody(exchange: Exchange): Promise<Buffer> {
   const body = await new Promise<Uint8Array>((resolve, reject) =>
-    exchange.readBody(resolve, reject),
+    exchange.readBody((pieces) => resolve(Buffer.concat(pieces)), reject),
   );
   const encoding = exchange.headers['content-encoding'];
   if (!encoding) return bytesOf(body);

@@ -44,17 +44,21 @@ export class FramedLink implements Link<unknown>, ChannelEvents {
     return Math.max(0, this.#unansweredProbes - 1) * PROBE_PERIOD_MS;
   }
 
-  send(message: unknown, body?: Uint8Array): number {
+  send(message: unknown, body?: Uint8Array | readonly Uint8Array[]): number {
     const frame = this.#framesWritten;
     if (this.#state === 'closed') return frame;
     if (this.#index.length === 0 && unflushed.push(this) === 1) setImmediate(flushLinks);
-    this.#index.push(message, body?.length ?? 0);
-    if (body?.length) {
-      this.#bodies.push(body);
-      this.#bodyBytes += body.length;
-      if (this.#bodyBytes >= FULL_FRAME_BYTES) this.flush();
-    }
+    const before = this.#bodyBytes;
+    if (body instanceof Uint8Array) this.#addBody(body);
+    else if (body) for (const piece of body) this.#addBody(piece);
+    this.#index.push(message, this.#bodyBytes - before);
+    if (this.#bodyBytes >= FULL_FRAME_BYTES) this.flush();
     return frame;
+  }
+
+  #addBody(bytes: Uint8Array): void {
+    if (bytes.length > 0) this.#bodies.push(bytes);
+    this.#bodyBytes += bytes.length;
   }
 
   flush(): void {

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { mkdtempSync } from 'node:fs';
-import { connect, createServer } from 'node:net';
+import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Carrier } from './channel.js';
@@ -19,10 +19,10 @@ export function makeSocketFolder(): string {
 export function localCarrier(folder: string): Carrier {
   return {
     downMs: 0,
-    dial: (address, events) => new SocketChannel(connect(join(folder, address)), events, 'dialled'),
+    dial: (address, events) => new SocketChannel(join(folder, address), events),
     async listen(address, accept) {
       const server = createServer((socket) => {
-        accept((events) => new SocketChannel(socket, events, 'accepted'));
+        accept((events) => new SocketChannel(socket, events));
       });
       // Exclusive, or in a proxy worker the primary process would own the socket.
       await once(server.listen({ path: join(folder, address), exclusive: true }), 'listening');

@@ -7,6 +7,8 @@ import { type Packet, type PacketKind, UNKNOWN_COUNT } from './nats-packet.js';
  */
 const WINDOW_BYTES = 4 * 1024 * 1024;
 const ACK_EVERY_BYTES = WINDOW_BYTES / 4;
+/** Server and client both copy a message again and again if it spans their 64 KiB reads. */
+const PIECE_BYTES = 32_000;
 
 /** What a channel needs from the connection that it shares. */
 export interface NatsPost {
@@ -42,7 +44,7 @@ export class NatsChannel implements Channel {
   }
 
   write(parts: Uint8Array[]): void {
-    const pieceBytes = Math.min(this.post.maxPayloadBytes, ACK_EVERY_BYTES);
+    const pieceBytes = Math.min(this.post.maxPayloadBytes, PIECE_BYTES);
     for (const [index, part] of parts.entries()) {
       for (let at = 0; at < part.length; at += pieceBytes) {
         const last = index === parts.length - 1 && at + pieceBytes >= part.length;

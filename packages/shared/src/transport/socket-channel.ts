@@ -1,9 +1,16 @@
-import type { Socket } from 'node:net';
+import { connect, type Socket } from 'node:net';
 import type { Channel, ChannelEvents } from './channel.js';
 
 /** Each packet opens with its kind and a number: a frame's length, or the count of frames seen. */
 const HEADER_BYTES = 5;
+/** Small frames are read one after another into a buffer of this size, and stay where they land. */
+const SLAB_BYTES = 64 * 1024;
 const Packet = { accept: 0, frame: 1, probe: 2, answer: 3, close: 4 } as const;
+
+interface PartialFrame {
+  frame: Buffer;
+  filled: number;
+}
 
 function header(kind: number, number = 0): Buffer {
   const bytes = Buffer.allocUnsafe(HEADER_BYTES);
@@ -21,18 +28,44 @@ export class SocketChannel implements Channel {
   #closing = false;
   /** The start of a header that a read cut short. */
   #leftover: Buffer | undefined;
-  #partial: { frame: Buffer; filled: number } | undefined;
+  #partial: PartialFrame | undefined;
+  /** Where the next small read goes. */
+  #slab: Buffer = Buffer.alloc(0);
+  private readonly socket: Socket;
 
+  /** `peer` is a path to dial, or a socket that has been accepted. */
   constructor(
-    private readonly socket: Socket,
+    peer: string | Socket,
     private readonly events: ChannelEvents,
-    side: 'dialled' | 'accepted',
   ) {
-    socket.on('data', (chunk: Buffer) => this.#read(chunk));
+    const socket = typeof peer === 'string' ? this.#dial(peer) : peer;
+    this.socket = socket;
     // Whatever the error, `close` follows.
     socket.on('error', () => {});
     socket.on('close', () => events.closed(this.#firstUndelivered));
-    if (side === 'accepted') socket.write(header(Packet.accept));
+    if (socket === peer)
+      socket.on('data', (chunk) => this.#read(chunk)).write(header(Packet.accept));
+  }
+
+  /** Node.js lets only a dialled socket choose where bytes land: here, straight in a large frame. */
+  #dial(path: string): Socket {
+    const buffer = (): Buffer => {
+      if (this.#partial) return this.#partial.frame.subarray(this.#partial.filled);
+      if (this.#slab.length < SLAB_BYTES / 8) this.#slab = Buffer.allocUnsafeSlow(SLAB_BYTES);
+      return this.#slab;
+    };
+    const callback = (length: number): boolean => {
+      if (this.#partial) {
+        this.events.heard();
+        this.#advancePartial(length);
+      } else {
+        const chunk = this.#slab.subarray(0, length);
+        this.#slab = this.#slab.subarray(length);
+        this.#read(chunk);
+      }
+      return true;
+    };
+    return connect({ path, onread: { buffer, callback } });
   }
 
   write(parts: Uint8Array[], byteLength: number): void {
@@ -85,14 +118,18 @@ export class SocketChannel implements Channel {
   }
 
   #fillPartial(chunk: Buffer, from: number): number {
-    const partial = this.#partial as { frame: Buffer; filled: number };
-    const copied = chunk.copy(partial.frame, partial.filled, from);
-    partial.filled += copied;
-    if (partial.filled === partial.frame.length) {
-      this.#partial = undefined;
-      if (!this.#closing) this.#deliver(partial.frame);
-    }
+    const { frame, filled } = this.#partial as PartialFrame;
+    const copied = chunk.copy(frame, filled, from);
+    this.#advancePartial(copied);
     return from + copied;
+  }
+
+  #advancePartial(bytes: number): void {
+    const partial = this.#partial as PartialFrame;
+    partial.filled += bytes;
+    if (partial.filled < partial.frame.length) return;
+    this.#partial = undefined;
+    if (!this.#closing) this.#deliver(partial.frame);
   }
 
   #deliver(frame: Buffer): void {

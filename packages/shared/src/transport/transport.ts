@@ -4,11 +4,11 @@
  */
 export interface Link<Outgoing> {
   /**
-   * `message` is plain data (JSON values, `undefined`, bytes). `body` is not copied until the turn
-   * ends, so leave it unchanged. Returns the number of the frame that will carry them. On a closed
+   * `message` is plain data (JSON values, `undefined`, bytes). `body` may be in pieces, and is not
+   * copied, so leave it unchanged. Returns the number of the frame that will carry them. On a closed
    * link, this does nothing.
    */
-  send(message: Outgoing, body?: Uint8Array): number;
+  send(message: Outgoing, body?: Uint8Array | readonly Uint8Array[]): number;
   /** Sends what is waiting, and tells the peer how much arrived. `closed` is not called here. */
   close(): void;
   /** How long the peer has ignored probes. It may be blocked or cut off: only `closed` is final. */
