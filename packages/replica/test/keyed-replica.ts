@@ -28,6 +28,7 @@ export async function keyedReplica(type, options, { id = 'one', store = undefine
     launch: { order: { id, application: 'app', spec: { ...DEFAULTS, ...options } } },
     blueprint: { construct: () => new type() },
     scheduler,
+    onLoadsChanged() {},
     log: createLogger('info', (line) => logs.push(JSON.parse(line))),
   } as never);
   host.store = async () => store;
