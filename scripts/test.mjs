@@ -11,8 +11,8 @@ import { provideTools } from './test-tools.mjs';
 
 /** A line of mocha's summary, after turbo's `package:task:` prefix. */
 const SUMMARY = /^\S+: {3}(\d+) (passing \(\w+\)|failing)$/;
-// One file for each core. More would finish sooner, but starve the tests that have deadlines.
-const jobs = Math.min(availableParallelism(), 8);
+// Two files for each core, since the fault tests spend most of their time waiting.
+const jobs = Math.min(2 * availableParallelism(), 8);
 
 const totals = { passed: 0, failed: 0 };
 
