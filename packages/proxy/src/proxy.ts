@@ -4,7 +4,7 @@ import { finishesWithin } from '@troupe/shared/deferred';
 import type { Logger } from '@troupe/shared/log';
 import { Membership } from '@troupe/shared/membership';
 import type { Transport } from '@troupe/shared/transport/transport';
-import { keepHeadroomForBodies, tuneHeapForRequests } from '@troupe/shared/tune-heap';
+import { tuneHeapForRequests } from '@troupe/shared/tune-heap';
 import { Gateway } from './gateway.js';
 import { HttpServer, type HttpSettings } from './http/http-server.js';
 
@@ -64,7 +64,6 @@ export async function startProxy(
   });
 
   tuneHeapForRequests();
-  const stopTuning = keepHeadroomForBodies();
 
   async function stop(): Promise<void> {
     gateway.draining = true;
@@ -77,7 +76,6 @@ export async function startProxy(
     grpc?.close();
     gateway.update([]);
     membership?.leave();
-    stopTuning();
   }
   return { url, grpcAddress: grpc?.address, gateway, stop };
 }

@@ -17,21 +17,25 @@ export async function invokeSingle(invocation: Invocation, instances: Instances)
   let lease: Lease | undefined;
   let args: unknown[] = [];
   try {
-    lease = await instances.acquire(invocation);
+    // Most steps have nothing to wait for, and under AsyncLocalStorage no `await` is free.
+    const acquired = instances.acquire(invocation);
+    lease = acquired instanceof Promise ? await acquired : acquired;
     const { instance } = lease;
     const method = resolveMethod(instance, query);
-    args = await invocation.stage('decode', () =>
+    const decoded = invocation.stage('decode', () =>
       method.mounted ? toRequest(invocation) : decodeArguments(query, method.input),
     );
+    args = decoded instanceof Promise ? await decoded : decoded;
     const result = await invocation.stage('handler', () =>
       syncToAsync(method.handler, instance, args),
     );
-    const made = await invocation.stage(isStream(result) ? 'first chunk' : 'encode', () =>
+    const encoded = invocation.stage(isStream(result) ? 'first chunk' : 'encode', () =>
       ensureSerializableResponse(result, method, invocation),
     );
-    const reply = lease.guard?.(made) ?? made;
+    let reply = encoded instanceof Promise ? await encoded : encoded;
+    if (lease.guard) reply = lease.guard(reply);
     if (!(reply.body instanceof Uint8Array)) await sendStream(reply.head, reply.body, invocation);
-    await lease.commit?.();
+    if (lease.commit) await lease.commit();
     invocation.finish(reply);
   } catch (thrown) {
     if (invocation.cancellation) invocation.abandon();

@@ -11,13 +11,18 @@ export function tuneHeapForRequests(): void {
 
 const HEADROOM_BYTES = 96 * 1024 * 1024;
 const CHECK_PERIOD_MS = 2000;
+const LARGE_BODY_BYTES = 128 * 1024;
+
+let keepingHeadroom = false;
 
 /**
- * V8 counts bodies against a limit that it sets in proportion to the heap, and a proxy's heap is
- * tiny: large bodies would bring a full collection every few requests. This keeps the limit far
- * enough away for young collections to free them first. Returns a function that stops it.
+ * V8 counts bodies against a limit that it sets in proportion to the heap, and ours is
+ * tiny: large bodies would bring a full collection every few requests. From the first such body on,
+ * this keeps the limit far enough away for young collections to free them first.
  */
-export function keepHeadroomForBodies(): () => void {
+export function tuneHeapForBody(bytes: number): void {
+  if (bytes < LARGE_BODY_BYTES || keepingHeadroom) return;
+  keepingHeadroom = true;
   let percentSet = 0;
   const adjust = (): void => {
     const old = getHeapSpaceStatistics().find(({ space_name }) => space_name === 'old_space');
@@ -27,7 +32,6 @@ export function keepHeadroomForBodies(): () => void {
     if (percent !== percentSet) setFlagsFromString(`--heap-growing-percent=${percent}`);
     percentSet = percent;
   };
-  const timer = setInterval(adjust, CHECK_PERIOD_MS).unref();
+  setInterval(adjust, CHECK_PERIOD_MS).unref();
   adjust();
-  return () => clearInterval(timer);
 }

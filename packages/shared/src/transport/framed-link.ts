@@ -1,5 +1,6 @@
 import { toError } from '../failure.js';
 import type { Logger } from '../log.js';
+import { tuneHeapForBody } from '../tune-heap.js';
 import type { Channel, ChannelEvents, MakeChannel } from './channel.js';
 import { packFrame, unpackFrame } from './frame.js';
 import type { Link, LinkHandlers } from './transport.js';
@@ -63,6 +64,7 @@ export class FramedLink implements Link<unknown>, ChannelEvents {
 
   flush(): void {
     if (this.#state !== 'open' || this.#index.length === 0) return;
+    tuneHeapForBody(this.#bodyBytes);
     const parts = packFrame(this.#index, this.#bodies);
     this.#index = [];
     this.#bodies = [];
@@ -109,6 +111,7 @@ export class FramedLink implements Link<unknown>, ChannelEvents {
   }
 
   frame(bytes: Buffer): void {
+    tuneHeapForBody(bytes.length);
     try {
       unpackFrame(bytes, this.#deliver);
     } catch (thrown) {
