@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
-import { type Browser, chromium, type Page } from 'playwright-core';
+import type { Browser, Page } from 'playwright-core';
+import { launchBrowser } from '../support/browser.js';
 import {
   defer,
   eventually,
   fixture,
   onBothTransports,
   startCluster,
-  succeed,
   useCluster,
 } from '../support/index.js';
 
@@ -17,10 +17,7 @@ describe('the dashboard', () => {
   let troubles: string[];
 
   before(async () => {
-    const executablePath = (await succeed('sh', ['-c', 'command -v chromium'])).trim();
-    // No name resolves, so neither the page nor the browser itself can reach past loopback.
-    const args = ['--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'];
-    browser = await chromium.launch({ executablePath, args });
+    browser = await launchBrowser();
   });
   after(() => browser?.close());
   beforeEach(() => {

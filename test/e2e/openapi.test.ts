@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { Validator } from '@seriousme/openapi-schema-validator';
-import { chromium } from 'playwright-core';
-import { fixture, onBothTransports, succeed, useCluster } from '../support/index.js';
+import { launchBrowser } from '../support/browser.js';
+import { fixture, onBothTransports, useCluster } from '../support/index.js';
 
 onBothTransports('the API description', (transport) => {
   const cluster = useCluster({
@@ -32,11 +32,7 @@ onBothTransports('the API description', (transport) => {
     const strays: string[] = [];
 
     before(async () => {
-      browser = await chromium.launch({
-        executablePath: (await succeed('sh', ['-c', 'command -v chromium'])).trim(),
-        // No name resolves, so the browser cannot reach past loopback.
-        args: ['--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
-      });
+      browser = await launchBrowser();
       page = await browser.newPage();
       page.on('pageerror', (error) => strays.push(error.message));
       page.on('console', (line) => /Security Policy/.test(line.text()) && strays.push(line.text()));
