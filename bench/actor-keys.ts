@@ -20,7 +20,7 @@ export async function measureActorKeys(
   transport: Transport = 'embedded',
   keys = 100_000,
 ): Promise<KeysSample[]> {
-  const cluster = await startCluster({ transport, app: join(ROOT, 'bench/apps/keyed-counter.ts') });
+  const cluster = await startCluster({ transport, app: join(ROOT, 'bench/apps/counter.ts') });
   const agent = new Agent({ keepAlive: true });
   const url = `${cluster.url}/add`;
   const expectCount = async (key: number, expected: number): Promise<void> => {

@@ -48,24 +48,34 @@ export function whyAbsent(contender: Contender): string | undefined {
     : 'Ray Serve is absent: it runs only under `unshare --net`.';
 }
 
-/** Starts a contender, lends it to `work`, and then ends every process of it. */
-export async function using<Result>(
+/** Lends `work` a way to start contenders, and then ends every process of them. */
+export async function withContenders<Result>(
+  work: (start: typeof startContender) => Promise<Result>,
+): Promise<Result> {
+  try {
+    return await work(startContender);
+  } finally {
+    await closeAll();
+  }
+}
+
+export function using<Result>(
   contender: Contender,
   application: Application,
   work: (service: Service) => Promise<Result>,
 ): Promise<Result> {
-  try {
-    const [port, adminPort] = [await freePort(), await freePort()];
-    const launch = await prepare(contender, application, `${port}`, `${adminPort}`);
-    const [url, adminUrl] = [`http://127.0.0.1:${port}`, `http://127.0.0.1:${adminPort}`];
-    const began = performance.now();
-    const processes = launch();
-    await firstReply(url, application, processes);
-    const pids = (): number[] => processes.flatMap((one) => [one.pid, ...one.descendants()]);
-    return await work({ url, adminUrl, startMs: performance.now() - began, pids });
-  } finally {
-    await closeAll();
-  }
+  return withContenders(async (start) => work(await start(contender, application)));
+}
+
+async function startContender(contender: Contender, application: Application): Promise<Service> {
+  const [port, adminPort] = [await freePort(), await freePort()];
+  const launch = await prepare(contender, application, `${port}`, `${adminPort}`);
+  const [url, adminUrl] = [`http://127.0.0.1:${port}`, `http://127.0.0.1:${adminPort}`];
+  const began = performance.now();
+  const processes = launch();
+  await firstReply(url, application, processes);
+  const pids = (): number[] => processes.flatMap((one) => [one.pid, ...one.descendants()]);
+  return { url, adminUrl, startMs: performance.now() - began, pids };
 }
 
 async function prepare(

@@ -41,7 +41,7 @@ function publish(suite: string, { markdown, svg }: Findings): void {
 const program = new Command('npm run bench --')
   .addArgument(new Argument('[suites...]', 'default: all').choices(Object.keys(SUITES)))
   .option('--rounds <n>', 'measurements of each figure', Number, 3)
-  .option('--seconds <n>', 'the length of each', Number, 3)
+  .option('--seconds <n>', 'the length of each', Number, 5)
   .option('--write', 'put the results in docs/performance.md')
   .parse();
 const settings = program.opts<Settings & { write?: boolean }>();

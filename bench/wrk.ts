@@ -3,6 +3,8 @@ import { succeed } from '../test/support/process.js';
 import { TemporaryFolder } from '../test/support/project.js';
 
 const SCRIPT = fileURLToPath(new URL('./check-replies.lua', import.meta.url));
+/** Under load, V8 takes this long to compile several processes' code on two cores. */
+const WARM_UP_SECONDS = 5;
 
 export const SMALL_JSON = JSON.stringify({ text: 'the quick brown fox', values: [1, 2, 3, 4] });
 
@@ -49,8 +51,11 @@ export async function wrk(url: string, load: Load, seconds: number): Promise<Mea
   }
 }
 
-/** After a warm-up, so that the compiler has done its work. */
 export async function measure(url: string, load: Load, seconds: number): Promise<Measured> {
-  await wrk(url, load, Math.ceil(seconds / 2));
+  await warmUp(url, load);
   return wrk(url, load, seconds);
+}
+
+export async function warmUp(url: string, load: Load): Promise<void> {
+  await wrk(url, load, WARM_UP_SECONDS);
 }

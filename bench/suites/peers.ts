@@ -1,32 +1,16 @@
 import { randomBytes } from 'node:crypto';
-import { barChart, type Panel } from '../chart.js';
-import { type Contender, type Mode, memoryMiB, using, whyAbsent } from '../contenders.js';
-import { type Findings, median, type Settings, table, verdict, withSpread } from '../figures.js';
-import { type Load, measure } from '../wrk.js';
+import { type Contender, memoryMiB, using, whyAbsent, withContenders } from '../contenders.js';
+import { type Findings, interleaved, median, type Settings } from '../figures.js';
+import { type Load, type Measured, measure, warmUp, wrk } from '../wrk.js';
+import { type Row, reportOnPeers, type Samples } from './peers-report.js';
 
-const NAMES: Record<Contender, string> = {
-  ceiling: 'bare node:http',
-  embedded: 'Troupe, embedded',
-  nats: 'Troupe over NATS',
-  moleculer: 'Moleculer over NATS',
-  ray: 'Ray Serve',
-};
-
-const TITLES = {
-  echo: 'JSON echo, 64 connections (requests/s)',
-  latency: 'JSON echo, one connection (p50, ms)',
-  bytes: '588 KiB echoed, 8 connections (requests/s)',
-  stream: 'Streams of 100 chunks, 16 connections (streams/s)',
-  composed: 'Ingress → handle → reply, 64 connections (requests/s)',
-  model: 'Batched model, 128 connections (requests/s)',
-  modelLatency: 'Batched model, one connection (p50, ms)',
-  start: 'Command to first reply (ms)',
-  memory: 'Memory after the first reply (PSS, MiB)',
-};
-type Row = keyof typeof TITLES;
+const MODES = ['embedded', 'nats'] as const;
+const ECHO = { module: 'apps/echo.ts' };
+const COMPOSED = { module: 'apps/composed.ts' };
+const MODEL = { module: 'apps/model.ts', probe: { path: '/batched' } };
 
 const STREAM = Array.from({ length: 100 }, (_, index) => `token ${index} `).join('');
-const LOADS: Partial<Record<Row, Load>> = {
+const LOADS = {
   echo: { path: '/echo', connections: 64 },
   latency: { path: '/echo', connections: 1 },
   bytes: { path: '/echo', connections: 8, body: randomBytes(588 * 1024) },
@@ -34,134 +18,87 @@ const LOADS: Partial<Record<Row, Load>> = {
   composed: { path: '/echo', connections: 64 },
   model: { path: '/batched', connections: 128 },
   modelLatency: { path: '/batched', connections: 1 },
-};
+} satisfies Partial<Record<Row, Load>>;
 
-const ECHO_ROWS: Record<Contender, Row[]> = {
-  ceiling: ['echo', 'latency', 'bytes'],
-  embedded: ['echo', 'latency', 'bytes', 'stream'],
-  nats: ['echo', 'latency', 'bytes', 'stream'],
-  moleculer: ['echo', 'latency'],
-  ray: ['echo', 'latency', 'bytes', 'stream'],
-};
-
-/** The model takes 5 ms, and 0.1 ms for each of up to 32 items. */
-const MODEL_LIMIT_PER_SECOND = 32 / 0.0082;
-const MODEL_ALONE_MS = 5.1;
-
-type Samples = (row: Row, contender: Contender) => number[];
+interface Entry {
+  row: keyof typeof LOADS;
+  contender: Contender;
+  url: string;
+}
 
 export async function compareWithPeers({ rounds, seconds }: Settings): Promise<Findings> {
-  const all = Object.keys(NAMES) as Contender[];
-  const present = all.filter((contender) => !whyAbsent(contender));
   const taken = new Map<string, number[]>();
   const samples: Samples = (row, contender) => {
     const key = `${row}/${contender}`;
     return taken.get(key) ?? (taken.set(key, []).get(key) as number[]);
   };
   for (let round = 1; round <= rounds; round++) {
-    for (const contender of present) {
-      console.error(`Round ${round}: ${NAMES[contender]}`);
-      await measureContender(contender, seconds, samples);
-    }
+    console.error(`Round ${round} of ${rounds}`);
+    await measureSideBySide(seconds, samples);
+    await measureAlone(seconds, samples);
   }
-
-  const rows = (Object.keys(TITLES) as Row[]).map((row) => [
-    TITLES[row],
-    ...present.map((one) => (samples(row, one).length > 0 ? withSpread(samples(row, one)) : '')),
-  ]);
-  const panels = (['echo', 'stream', 'start', 'memory'] as const).map(
-    (row): Panel => ({
-      title: TITLES[row],
-      bars: present
-        .filter((one) => samples(row, one).length > 0)
-        .map((one) => ({
-          label: NAMES[one],
-          value: median(samples(row, one)),
-          ours: NAMES[one].startsWith('Troupe'),
-        })),
-    }),
-  );
-  const parts = [table(['', ...present.map((one) => NAMES[one])], rows), targets(samples)];
-  return {
-    markdown: [...parts, ...all.flatMap((one) => whyAbsent(one) ?? [])].join('\n\n'),
-    svg: barChart(panels),
-  };
+  return reportOnPeers(samples);
 }
 
-async function measureContender(
-  contender: Contender,
-  seconds: number,
-  samples: Samples,
-): Promise<void> {
-  const measureRows = async (url: string, rows: Row[]): Promise<void> => {
-    for (const row of rows) {
-      const load = LOADS[row] as Load;
-      const { perSecond, p50Ms } = await measure(url, load, seconds);
-      samples(row, contender).push(load.connections === 1 ? p50Ms : perSecond);
+function present(...contenders: Contender[]): Contender[] {
+  return contenders.filter((contender) => !whyAbsent(contender));
+}
+
+function scoreOf(row: Entry['row'], { perSecond, p50Ms }: Measured): number {
+  return LOADS[row].connections === 1 ? p50Ms : perSecond;
+}
+
+/** A shared machine's speed drifts within a minute, so close rivals take turns of one second. */
+function measureSideBySide(seconds: number, samples: Samples): Promise<void> {
+  return withContenders(async (start) => {
+    const [echo, latency, bytes]: [Entry[], Entry[], Entry[]] = [[], [], []];
+    for (const contender of present('ceiling', ...MODES, 'moleculer')) {
+      const { url } = await start(contender, ECHO);
+      echo.push({ row: 'echo', contender, url });
+      latency.push({ row: 'latency', contender, url });
+      if (contender !== 'moleculer') bytes.push({ row: 'bytes', contender, url });
     }
-  };
-  await using(contender, { module: 'apps/echo.ts' }, async ({ url, startMs, pids }) => {
-    samples('start', contender).push(startMs);
-    samples('memory', contender).push(memoryMiB(pids()));
-    await measureRows(url, ECHO_ROWS[contender]);
+    for (const contender of MODES) {
+      echo.push({ row: 'composed', contender, url: (await start(contender, COMPOSED)).url });
+    }
+
+    for (const entries of [echo, latency, bytes]) {
+      for (const { row, url } of entries) await warmUp(url, LOADS[row]);
+      const turns = entries.map(({ row, url }) => async (): Promise<number> => {
+        return scoreOf(row, await wrk(url, LOADS[row], 1));
+      });
+      const scores = await interleaved(seconds, turns);
+      for (const [at, { row, contender }] of entries.entries()) {
+        samples(row, contender).push(median(scores[at] as number[]));
+      }
+    }
   });
-  if (contender !== 'embedded' && contender !== 'nats') return;
-  await using(contender, { module: 'apps/composed.ts' }, ({ url }) =>
-    measureRows(url, ['composed']),
-  );
-  const model = { module: 'apps/model.ts', probe: { path: '/batched' } };
-  await using(contender, model, ({ url }) => measureRows(url, ['model', 'modelLatency']));
 }
 
-function targets(samples: Samples): string {
-  const value = (row: Row, contender: Contender): number => median(samples(row, contender));
-  const over = (row: Row, peer: Contender) => (mode: Mode) => value(row, mode) / value(row, peer);
-  const line = (
-    title: string,
-    of: (mode: Mode) => number,
-    relation: '≥' | '≤',
-    embedded?: number,
-    nats?: number,
-  ): string[] => {
-    const cell = (mode: Mode, target?: number): string => {
-      if (Number.isNaN(of(mode))) return 'peer absent';
-      return target === undefined ? '' : verdict(of(mode), relation, target);
-    };
-    return [title, cell('embedded', embedded), cell('nats', nats)];
+/** Ray is busy even when idle, and processes that run side by side would share their memory. */
+async function measureAlone(seconds: number, samples: Samples): Promise<void> {
+  const record = async ({ row, contender, url }: Entry): Promise<void> => {
+    samples(row, contender).push(scoreOf(row, await measure(url, LOADS[row], seconds)));
   };
-  return table(
-    ['ratio (target)', 'embedded', 'over NATS'],
-    [
-      line('JSON echo ÷ bare server', over('echo', 'ceiling'), '≥', 0.55, 0.55),
-      line('JSON echo ÷ Moleculer', over('echo', 'moleculer'), '≥', undefined, 2),
-      line('JSON echo ÷ Ray Serve', over('echo', 'ray'), '≥', undefined, 40),
-      line('p50 ÷ bare server', over('latency', 'ceiling'), '≤', 4),
-      line('p50 ÷ Moleculer', over('latency', 'moleculer'), '≤', undefined, 1.1),
-      line('588 KiB ÷ bare server', over('bytes', 'ceiling'), '≥', 0.3, 0.12),
-      line(
-        'Through a handle ÷ own echo',
-        (mode) => value('composed', mode) / value('echo', mode),
-        '≥',
-        0.5,
-        0.5,
-      ),
-      line('Streams ÷ Ray Serve', over('stream', 'ray'), '≥', 5, 5),
-      line(
-        "Batched model ÷ the model's limit",
-        (mode) => value('model', mode) / MODEL_LIMIT_PER_SECOND,
-        '≥',
-        0.85,
-        0.8,
-      ),
-      line(
-        "Its p50 − the model's time (ms)",
-        (mode) => value('modelLatency', mode) - MODEL_ALONE_MS,
-        '≤',
-        1.5,
-        1.5,
-      ),
-      line('Time to first reply ÷ Ray Serve', over('start', 'ray'), '≤', 1 / 5),
-      line('Memory ÷ Ray Serve', over('memory', 'ray'), '≤', 1 / 3),
-    ],
+  const rowsOf: Partial<Record<Contender, Entry['row'][]>> = {
+    embedded: ['stream'],
+    nats: ['stream'],
+    ray: ['echo', 'latency', 'bytes', 'stream'],
+  };
+  for (const contender of present('ceiling', ...MODES, 'moleculer', 'ray')) {
+    await using(contender, ECHO, async ({ url, startMs, pids }) => {
+      samples('start', contender).push(startMs);
+      samples('memory', contender).push(memoryMiB(pids()));
+      for (const row of rowsOf[contender] ?? []) await record({ row, contender, url });
+    });
+  }
+  for (const contender of MODES) {
+    await using(contender, MODEL, async ({ url }) => {
+      await record({ row: 'model', contender, url });
+      await record({ row: 'modelLatency', contender, url });
+    });
+  }
+  await using('ceiling', MODEL, ({ url }) =>
+    record({ row: 'modelLatency', contender: 'ceiling', url }),
   );
 }
