@@ -3,16 +3,19 @@ import { type Cluster, emptyCluster, eventually, isFree } from '../support/index
 import { readEvents } from './ledger/send.js';
 import { kill, whileFrozen } from './observe.js';
 import { Probe } from './probe.js';
+import { startRelay } from './relay.js';
 
 describe('proxies', function () {
   this.timeout(120_000);
   let cluster: Cluster;
+  let probe: Probe;
 
   before(async () => {
     cluster = await emptyCluster({ transport: 'nats' });
     await cluster.controller({ args: ['--node-timeout-ms', '3000'] });
     await cluster.agent('a');
-    await cluster.command(['deploy', new Probe().configure()]);
+    probe = new Probe();
+    await cluster.command(['deploy', probe.configure()]);
   });
   after(() => cluster.close());
 
@@ -37,6 +40,26 @@ describe('proxies', function () {
     }
     await eventually(async () => (await proxyCount()) === 1);
     await cluster.call('/who');
+    await proxy.stop();
+  });
+
+  it('lose no query and no reply with a NATS connection, and run nothing twice', async () => {
+    const relay = await startRelay(cluster.nats.port);
+    const proxy = await cluster.proxy({ env: { TROUPE_NATS: `127.0.0.1:${relay.port}` } });
+    const { pid } = await eventually(() => cluster.call('/who'));
+    const lostReply = cluster.call('/hold', { flag: 'lost-reply' });
+    await probe.seen('lost-reply');
+
+    relay.swallow();
+    const lostQuery = cluster.call('/hold', { flag: 'lost-query' });
+    for (const flag of ['lost-reply', 'lost-query']) probe.raise(flag);
+    await eventually(() =>
+      [`${pid}\r\n`, 'lost-query'].every((is) => relay.swallowed.includes(is)),
+    );
+    relay.hangUp();
+
+    assert.deepEqual(await Promise.all([lostReply, lostQuery]), [pid, pid]);
+    assert.equal(probe.events('lost-reply', 'lost-query').length, 2);
     await proxy.stop();
   });
 

@@ -15,6 +15,7 @@ const FIRST_REDIAL_MS = 50;
 const MAX_REDIAL_MS = 1000;
 /** A replica that ignores probes for this long is passed over, while there are others. */
 const UNRESPONSIVE_MS = 750;
+const LOST_CHECK_MS = 100;
 
 export interface ConnectionOwner {
   /** The call's work is over, or it was given an outcome here. */
@@ -86,15 +87,9 @@ export class ReplicaConnection implements LinkHandlers<ReplicaMessage>, CallHold
     clearTimeout(this.#timer);
     if (this.load === 0) this.#link.close();
     else if (lost) {
-      this.#timer = setTimeout(() => (this.responsive ? this.retire(true) : this.drop()), 250);
+      const check = (): void => (this.responsive ? this.retire(true) : this.#link.abort());
+      this.#timer = setTimeout(check, LOST_CHECK_MS);
     }
-  }
-
-  /** Closes the link, and treats the calls on it as lost. */
-  drop(): void {
-    this.state = 'retired';
-    this.#link.close();
-    this.closed(Number.POSITIVE_INFINITY);
   }
 
   opened(): void {

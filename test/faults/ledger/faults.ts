@@ -37,8 +37,8 @@ async function strikeNats(
   await rig.natsMeshed();
 }
 
-function restartNats(signal: NodeJS.Signals): Step {
-  return fault(`${signal} NATS`, 'anything', (scene) =>
+function restartNats(signal: NodeJS.Signals, mayFail: Step['mayFail']): Step {
+  return fault(`${signal} NATS`, mayFail, (scene) =>
     strikeNats(scene, async (server, moved) => {
       await server.stop(signal);
       await moved();
@@ -131,8 +131,8 @@ export const FAULTS: Step[] = [
     await whileFrozen([proxy.pid], () => eventually(missed));
   }),
 
-  restartNats('SIGKILL'),
-  restartNats('SIGTERM'),
+  restartNats('SIGKILL', 'anything'),
+  restartNats('SIGTERM', 'nothing'),
   fault('freeze NATS', 'anything', (scene) =>
     strikeNats(scene, (server, moved) => whileFrozen([server.pid], moved)),
   ),

@@ -6,6 +6,8 @@ export interface Channel {
   probe(): void;
   /** Frames are waiting on the peer, whose death must therefore be noticed. */
   readonly backlogged: boolean;
+  /** Nobody is listening at the peer's end just now. Unless that passes, the channel closes. */
+  readonly unreachable: boolean;
   /** Sends what was written, then the count of frames received. `closed` follows once it has. */
   close(): void;
   /** Gives up at once, with nothing more sent. */

@@ -42,6 +42,7 @@ export class FramedLink implements Link<unknown>, ChannelEvents {
   }
 
   get silentMs(): number {
+    if (this.#channel.unreachable) return Number.POSITIVE_INFINITY;
     return Math.max(0, this.#unansweredProbes - 1) * PROBE_PERIOD_MS;
   }
 

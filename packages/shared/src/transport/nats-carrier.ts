@@ -50,14 +50,10 @@ export async function natsCarrier(
     get maxPayloadBytes() {
       return connection.maxPayloadBytes;
     },
-    send(to, { channel, kind, sequence, count }, payload) {
-      if (outage) return;
-      connection.publish(
-        to,
-        formatPacket({ from: inbox, channel, kind, sequence, count }),
-        payload,
-      );
+    send(to, packet, payload) {
+      if (!outage) connection.publish(to, formatPacket(inbox, packet), payload);
     },
+    after: (delayMs, callback) => void setTimeout(callback, delayMs).unref(),
     forget: (id) => void channels.delete(id),
   };
 
@@ -66,7 +62,13 @@ export async function natsCarrier(
     const channel = channels.get(id);
     if (channel?.owns(packet)) channel.receive(packet, payload);
     else if (packet.kind !== 'close') {
-      post.send(packet.from, { channel: id, kind: 'close', sequence: 0, count: UNKNOWN_COUNT });
+      post.send(packet.from, {
+        channel: id,
+        kind: 'close',
+        sequence: 0,
+        round: 0,
+        count: UNKNOWN_COUNT,
+      });
     }
   };
   connection.subscribe(inbox, ({ reply = '', data }) => receive(parsePacket(reply), data));

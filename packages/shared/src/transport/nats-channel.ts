@@ -1,31 +1,33 @@
 import type { Channel, ChannelEvents } from './channel.js';
-import { type Packet, type PacketKind, UNKNOWN_COUNT } from './nats-packet.js';
+import { Outbox, type Piece, WINDOW_BYTES } from './nats-outbox.js';
+import { isPiece, type Packet, type PacketKind, UNKNOWN_COUNT } from './nats-packet.js';
 
-/**
- * The server cuts off a reader that lets too much pile up, and a replica reads nothing while its
- * model runs. So no more than this is ever on its way to one peer.
- */
-const WINDOW_BYTES = 4 * 1024 * 1024;
 const ACK_EVERY_BYTES = WINDOW_BYTES / 4;
 /** Server and client both copy a message again and again if it spans their 64 KiB reads. */
 const PIECE_BYTES = 32_000;
+/** A peer that is moving to another server looks dead for a moment. It gets this many tries. */
+const BOUNCE_RETRIES = 5;
+const BOUNCE_RETRY_MS = 100;
 
 /** What a channel needs from the connection that it shares. */
 export interface NatsPost {
   readonly maxPayloadBytes: number;
   send(to: string, packet: Omit<Packet, 'from'>, payload?: Uint8Array): void;
+  after(delayMs: number, callback: () => void): void;
   forget(channel: string): void;
 }
 
-/** Makes an ordered channel of lossy messages: pieces are numbered, and a gap closes it. */
+/** Makes an ordered channel of lossy messages: pieces are numbered, and go again from a gap on. */
 export class NatsChannel implements Channel {
+  unreachable = false;
   #state: 'dialling' | 'open' | 'closing' | 'closed';
-  /** After a reconnect, nothing is sent until the peer shows that it still has the channel. */
+  /** After a bounce or a reconnect, no piece is sent until the peer shows that it is still there. */
   #paused = false;
-  readonly #backlog: { bytes: Uint8Array; last: boolean }[] = [];
-  readonly #sent = { pieces: 0, frames: 0, bytes: 0, bytesAcked: 0 };
-  readonly #received = { pieces: 0, frames: 0, bytes: 0, bytesAcked: 0 };
-  #pieces: Uint8Array[] = [];
+  #retries = 0;
+  #retryIsDue = false;
+  readonly #outbox = new Outbox();
+  readonly #received = { pieces: 0, frames: 0, bytesSinceAck: 0 };
+  #partialFrame: Uint8Array[] = [];
 
   constructor(
     private readonly id: string,
@@ -36,27 +38,20 @@ export class NatsChannel implements Channel {
     side: 'dialled' | 'accepted',
   ) {
     this.#state = side === 'dialled' ? 'dialling' : 'open';
-    this.#signal(side === 'dialled' ? 'open' : 'accept', 0);
+    this.#send(side === 'dialled' ? 'open' : 'accept');
   }
 
   get backlogged(): boolean {
-    return this.#backlog.length > 0;
+    return this.#paused || this.#outbox.hasUnsent;
   }
 
   write(parts: Uint8Array[]): void {
-    const pieceBytes = Math.min(this.post.maxPayloadBytes, PIECE_BYTES);
-    for (const [index, part] of parts.entries()) {
-      for (let at = 0; at < part.length; at += pieceBytes) {
-        const last = index === parts.length - 1 && at + pieceBytes >= part.length;
-        const bytes = part.length <= pieceBytes ? part : part.subarray(at, at + pieceBytes);
-        this.#backlog.push({ bytes, last });
-      }
-    }
+    this.#outbox.add(parts, Math.min(this.post.maxPayloadBytes, PIECE_BYTES));
     this.#drain();
   }
 
   probe(): void {
-    this.#signal(this.#state === 'dialling' ? 'open' : 'probe', this.#received.bytes);
+    if (this.#state !== 'closed') this.#send(this.#state === 'dialling' ? 'open' : 'probe');
   }
 
   close(): void {
@@ -66,7 +61,7 @@ export class NatsChannel implements Channel {
   }
 
   abort(): void {
-    this.#end(this.#sent.frames);
+    this.#end(this.#outbox.firstUndelivered);
   }
 
   pause(): void {
@@ -78,80 +73,92 @@ export class NatsChannel implements Channel {
     return from === this.peer || (this.#state === 'dialling' && kind === 'accept');
   }
 
-  receive({ from, kind, sequence, count }: Packet, payload: Uint8Array): void {
+  receive(packet: Packet, payload: Uint8Array): void {
+    const { from, kind, count } = packet;
     this.events.heard();
+    this.unreachable = this.#paused = false;
+    this.#retries = 0;
     if (kind === 'close') {
-      this.#end(count === UNKNOWN_COUNT ? this.#sent.frames : count, 'silently');
-    } else if (kind === 'open') {
-      this.#signal('accept', 0);
-    } else if (sequence !== this.#received.pieces) {
-      this.abort();
-    } else if (kind === 'more' || kind === 'last') {
-      this.#receivePiece(payload, kind === 'last');
-    } else {
-      this.#paused = false;
-      if (kind === 'probe') this.#acknowledge();
-      this.#sent.bytesAcked = Math.max(this.#sent.bytesAcked, count);
-      if (this.#state === 'dialling') {
-        this.peer = from;
-        this.#state = 'open';
-        this.events.opened();
-      }
-      this.#drain();
+      this.#end(count === UNKNOWN_COUNT ? this.#outbox.firstUndelivered : count, 'silently');
+      return;
     }
+    if (this.#state === 'dialling') {
+      this.peer = from;
+      this.#state = 'open';
+      this.events.opened();
+    }
+    this.#outbox.acknowledge(count);
+    this.#answer(packet, payload);
+    this.#drain();
   }
 
-  /** Nobody was listening. Pieces that followed a bounced one are a gap, so none is ever used. */
-  bounced({ kind, count }: Packet): void {
+  /** Nobody was listening for the packet. */
+  bounced({ kind, sequence }: Packet): void {
+    if (isPiece(kind)) this.#outbox.bounced(sequence);
     if (kind === 'open' && this.#state !== 'dialling') return;
-    this.#end(kind === 'more' || kind === 'last' ? count : this.#sent.frames, 'silently');
+    if (kind === 'open' || this.#retries >= BOUNCE_RETRIES) {
+      this.abort();
+      return;
+    }
+    this.unreachable = this.#paused = true;
+    if (this.#retryIsDue) return;
+    this.#retryIsDue = true;
+    this.post.after(BOUNCE_RETRY_MS, () => {
+      this.#retryIsDue = false;
+      this.#retries++;
+      this.probe();
+    });
+  }
+
+  #answer({ kind, sequence, round }: Packet, payload: Uint8Array): void {
+    const expected = this.#received.pieces;
+    if (kind === 'open') this.#send('accept');
+    else if (kind === 'resend') this.#outbox.rewind(round);
+    else if (sequence > expected) this.#send('resend', undefined, round);
+    else if (kind === 'probe') this.#send('ack');
+    else if (isPiece(kind) && sequence === expected) this.#receivePiece(payload, kind === 'last');
   }
 
   #receivePiece(payload: Uint8Array, last: boolean): void {
     const received = this.#received;
+    const pieces = this.#partialFrame;
     received.pieces++;
-    received.bytes += payload.length;
-    if (received.bytes - received.bytesAcked >= ACK_EVERY_BYTES) this.#acknowledge();
+    received.bytesSinceAck += payload.length;
+    // Until it is acknowledged, one piece keeps the whole of a large body in the peer's memory.
+    const endsLargeFrame = last && pieces.length > 0;
+    if (endsLargeFrame || received.bytesSinceAck >= ACK_EVERY_BYTES) this.#send('ack');
     if (this.#state === 'closing') return;
-    this.#pieces.push(payload);
+    pieces.push(payload);
     if (!last) return;
-    const frame =
-      this.#pieces.length === 1
-        ? Buffer.from(payload.buffer, payload.byteOffset, payload.length)
-        : Buffer.concat(this.#pieces);
-    this.#pieces = [];
+    this.#partialFrame = [];
     received.frames++;
-    this.events.frame(frame);
-  }
-
-  #acknowledge(): void {
-    this.#received.bytesAcked = this.#received.bytes;
-    this.#signal('ack', this.#received.bytes);
+    this.events.frame(
+      pieces.length === 1
+        ? Buffer.from(payload.buffer, payload.byteOffset, payload.length)
+        : Buffer.concat(pieces),
+    );
   }
 
   #drain(): void {
-    const sent = this.#sent;
-    while (!this.#paused && sent.bytes - sent.bytesAcked < WINDOW_BYTES) {
-      const piece = this.#backlog.shift();
-      if (!piece) break;
-      this.#signal(piece.last ? 'last' : 'more', sent.frames, piece.bytes);
-      sent.pieces++;
-      sent.bytes += piece.bytes.length;
-      if (piece.last) sent.frames++;
-    }
-    if (this.#state === 'closing' && !this.backlogged) this.abort();
+    if (!this.#paused) this.#outbox.drain(this.#sendPiece);
+    if (this.#state === 'closing' && !this.#outbox.hasUnsent) this.abort();
   }
 
-  #signal(kind: PacketKind, count: number, payload?: Uint8Array): void {
-    const packet = { channel: this.id, kind, sequence: this.#sent.pieces, count };
-    this.post.send(this.peer, packet, payload);
+  readonly #sendPiece = ({ bytes, last }: Piece): void => this.#send(last ? 'last' : 'more', bytes);
+
+  #send(kind: PacketKind, payload?: Uint8Array, round: number = this.#outbox.round): void {
+    const received = this.#received;
+    const count = kind === 'close' ? received.frames : received.pieces;
+    received.bytesSinceAck = 0;
+    const { sequence } = this.#outbox;
+    this.post.send(this.peer, { channel: this.id, kind, sequence, round, count }, payload);
   }
 
   #end(firstUndelivered: number, manner?: 'silently'): void {
     if (this.#state === 'closed') return;
     this.#state = 'closed';
-    if (!manner) this.#signal('close', this.#received.frames);
-    this.#backlog.length = 0;
+    if (!manner) this.#send('close');
+    this.#outbox.clear();
     this.post.forget(this.id);
     this.events.closed(firstUndelivered);
   }

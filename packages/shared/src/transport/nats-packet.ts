@@ -3,36 +3,46 @@
 
 /**
  * - `open`, `accept`: the handshake.
- * - `more`, `last`: a piece of the frame numbered `count`.
- * - `probe`, `ack`: `count` is the bytes received so far.
- * - `close`: `count` is the frames received, or -1 if the channel is unknown.
+ * - `more`, `last`: a piece of a frame.
+ * - `probe`, `ack`: a sign of life, asked for and given.
+ * - `resend`: there is a gap after the pieces received.
+ * - `close`: the end. Here `count` is the frames received, or -1 if the channel is unknown.
  */
-export type PacketKind = 'open' | 'accept' | 'more' | 'last' | 'probe' | 'ack' | 'close';
+export type PacketKind = 'open' | 'accept' | 'more' | 'last' | 'probe' | 'ack' | 'resend' | 'close';
 
 export interface Packet {
   /** The sender's inbox. */
   from: string;
   channel: string;
   kind: PacketKind;
-  /** The pieces sent before this packet. Any other number than was expected shows a loss. */
+  /** The pieces sent before this packet. More than were received shows a loss. */
   sequence: number;
+  /** How often the sender has gone back to a gap. A `resend` has that of the packet it answers. */
+  round: number;
+  /** The pieces received. */
   count: number;
 }
 
 export const UNKNOWN_COUNT = -1;
 
-export function formatPacket({ from, channel, kind, sequence, count }: Packet): string {
-  return `${from}.${channel}:${kind}:${sequence}:${count}`;
+export function isPiece(kind: PacketKind): boolean {
+  return kind === 'more' || kind === 'last';
+}
+
+export function formatPacket(from: string, packet: Omit<Packet, 'from'>): string {
+  const { channel, kind, sequence, round, count } = packet;
+  return `${from}.${channel}:${kind}:${sequence}:${round}:${count}`;
 }
 
 export function parsePacket(subject: string): Packet {
   const dot = subject.lastIndexOf('.');
-  const [channel = '', kind, sequence, count] = subject.slice(dot + 1).split(':');
+  const [channel = '', kind, sequence, round, count] = subject.slice(dot + 1).split(':');
   return {
     from: subject.slice(0, dot),
     channel,
     kind: kind as PacketKind,
     sequence: Number(sequence),
+    round: Number(round),
     count: Number(count),
   };
 }

@@ -22,6 +22,7 @@ function header(kind: number, number = 0): Buffer {
 /** A channel on a stream socket, which by itself loses nothing and reports a dead peer. */
 export class SocketChannel implements Channel {
   readonly backlogged = false;
+  readonly unreachable = false;
   #framesWritten = 0;
   #framesReceived = 0;
   #firstUndelivered = Number.POSITIVE_INFINITY;

@@ -11,6 +11,8 @@ export interface Link<Outgoing> {
   send(message: Outgoing, body?: Uint8Array | readonly Uint8Array[]): number;
   /** Sends what is waiting, and tells the peer how much arrived. `closed` is not called here. */
   close(): void;
+  /** Gives up with nothing more sent. `closed` follows, perhaps before this returns. */
+  abort(): void;
   /** How long the peer has ignored probes. It may be blocked or cut off: only `closed` is final. */
   readonly silentMs: number;
 }
