@@ -36,10 +36,12 @@ export class HttpReply implements CallObserver {
     response.strictContentLength = true;
     try {
       this.exchange.writeHead(status, headers);
-      // Corked, so that the chunks that came in the same frame share the write.
-      response.cork();
+      // Corked, so that the chunks that came in the same frame share the write. Not the response
+      // itself: from Node.js 22 on, one that is ended while corked sends its end before its chunks.
+      const { socket } = response;
+      socket?.cork();
       response.flushHeaders();
-      process.nextTick(() => response.uncork());
+      process.nextTick(() => socket?.uncork());
     } catch (error) {
       this.#giveUp(error);
     }
