@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
+import { nkeys } from 'nats';
 import {
+  type Cluster,
   emptyCluster,
   eventually,
   startNats,
@@ -12,16 +14,85 @@ import { Probe } from './probe.js';
 
 const SECRET = 'dummy-Secret/7';
 
-describe('NATS with a password and TLS', function () {
+/** Self-signed, so it is its own authority. */
+async function makeCertificate() {
+  const folder = new TemporaryFolder();
+  const [cert, key] = [folder.path('cert.pem'), folder.path('key.pem')];
+  await succeed('openssl', [
+    ...['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-days', '1', '-subj', '/CN=localhost'],
+    ...['-addext', 'subjectAltName=DNS:localhost,IP:127.0.0.1', '-out', cert, '-keyout', key],
+  ]);
+  return { cert, key };
+}
+
+/** A server's configuration and its one user's credentials file, as `nsc` would make them. */
+function makeCredentials() {
+  const [operator, account, user] = [
+    nkeys.createOperator(),
+    nkeys.createAccount(),
+    nkeys.createUser(),
+  ];
+  const encode = (value: object) => Buffer.from(JSON.stringify(value)).toString('base64url');
+  const jwt = (issuer, subject, claims: object): string => {
+    const body = {
+      iss: issuer.getPublicKey(),
+      sub: subject.getPublicKey(),
+      nats: { ...claims, version: 2 },
+    };
+    const signed = `${encode({ typ: 'JWT', alg: 'ed25519-nkey' })}.${encode(body)}`;
+    return `${signed}.${Buffer.from(issuer.sign(Buffer.from(signed))).toString('base64url')}`;
+  };
+  const unlimited = { subs: -1, data: -1, payload: -1 };
+  const limits = { ...unlimited, conn: -1, wildcards: true };
+  const block = (title: string, text: string) =>
+    `-----BEGIN ${title}-----\n${text}\n------END ${title}------\n`;
+  return {
+    config: `
+      operator: "${jwt(operator, operator, { type: 'operator' })}"
+      resolver: MEMORY
+      resolver_preload: { ${account.getPublicKey()}: "${jwt(operator, account, { type: 'account', limits })}" }`,
+    file:
+      block('NATS USER JWT', jwt(account, user, { type: 'user', ...unlimited })) +
+      block('USER NKEY SEED', Buffer.from(user.getSeed()).toString()),
+  };
+}
+
+async function assertRefused(cluster: Cluster, env: NodeJS.ProcessEnv, cause: RegExp) {
+  const { code, output } = await (await cluster.launch('agent', { env })).exited;
+  assert.equal(code, 1);
+  assert.match(output, cause);
+}
+
+describe('secured NATS', function () {
   this.timeout(120_000);
 
-  it('carries a cluster, refuses the wrong password or authority, and shows no secret', async () => {
-    const folder = new TemporaryFolder();
-    const [cert, key] = [folder.path('cert.pem'), folder.path('key.pem')];
-    await succeed('openssl', [
-      ...['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-days', '1', '-subj', '/CN=localhost'],
-      ...['-addext', 'subjectAltName=DNS:localhost,IP:127.0.0.1', '-out', cert, '-keyout', key],
-    ]);
+  it('carries a cluster with a credentials file and a client certificate, and not without', async () => {
+    const { cert, key } = await makeCertificate();
+    const { config, file } = makeCredentials();
+    const nats = await startNats({
+      config,
+      args: ['--tlsverify', '--tlscacert', cert, '--tlscert', cert, '--tlskey', key],
+    });
+    const cluster = await emptyCluster({
+      env: {
+        TROUPE_NATS: `tls://127.0.0.1:${nats.port}`,
+        TROUPE_NATS_CREDS: new TemporaryFolder({ 'user.creds': file }).path('user.creds'),
+        TROUPE_NATS_CA: cert,
+        TROUPE_NATS_CERT: cert,
+        TROUPE_NATS_KEY: key,
+        TROUPE_REDIS: (await startRedis()).url,
+      },
+    });
+    await cluster.start();
+    await new Probe().deploy(cluster);
+    await cluster.call('/who');
+    await assertRefused(cluster, { TROUPE_NATS_CREDS: undefined }, /authorization/i);
+    const anonymous = { TROUPE_NATS_CERT: undefined, TROUPE_NATS_KEY: undefined };
+    await assertRefused(cluster, anonymous, /Cannot connect to NATS/);
+  });
+
+  it('carries a cluster with a password and TLS, refuses wrong ones, and shows no secret', async () => {
+    const { cert, key } = await makeCertificate();
     const nats = await startNats({
       args: ['--user', 'troupe', '--pass', SECRET, '--tls', '--tlscert', cert, '--tlskey', key],
     });
@@ -40,14 +111,8 @@ describe('NATS with a password and TLS', function () {
     await new Probe().deploy(cluster);
     await cluster.call('/who');
 
-    for (const [env, cause] of [
-      [{ TROUPE_NATS: natsUrl(`${SECRET}!`) }, /authorization/i],
-      [{ TROUPE_NATS_CA: undefined }, /certificate/],
-    ] as const) {
-      const { code, output } = await (await cluster.launch('agent', { env })).exited;
-      assert.equal(code, 1);
-      assert.match(output, cause);
-    }
+    await assertRefused(cluster, { TROUPE_NATS: natsUrl(`${SECRET}!`) }, /authorization/i);
+    await assertRefused(cluster, { TROUPE_NATS_CA: undefined }, /certificate/);
 
     await Promise.all([nats.stop(), redis.stop()]);
     await eventually(() => countLogged(cluster.processes, /Lost the connection to NATS/) > 0);
