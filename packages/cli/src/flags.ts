@@ -97,7 +97,7 @@ function flag<Value>(
   return parse ? option.argParser(parse) : option;
 }
 
-export const stateDirFlag = (): Option =>
+const stateDirFlag = (): Option =>
   flag('--state-dir <folder>', 'the embedded store, releases and the admin token', '.troupe');
 
 function serverFlags(): Record<Role | 'all', Option[]> {

@@ -4,7 +4,7 @@ import { RemoteError, ServeError } from './errors.js';
 /** A mistake or condition that an operator can mend. It is shown as its message, with no stack. */
 export class OperatorError extends Error {}
 
-export const INTERNAL_MESSAGE = 'Internal error. The server log has the cause, by request id.';
+const INTERNAL_MESSAGE = 'Internal error. The server log has the cause, by request id.';
 
 /** JavaScript lets anything be thrown. */
 export function toError(thrown: unknown): Error {

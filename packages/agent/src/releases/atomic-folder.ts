@@ -4,7 +4,7 @@ import { mkdir, readlink, rename, rm, symlink } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 
 /** A name beside `path`, on the same file system, that no other process will choose. */
-export function scratchBeside(path: string): string {
+function scratchBeside(path: string): string {
   return join(dirname(path), `.scratch-${randomUUID()}`);
 }
 

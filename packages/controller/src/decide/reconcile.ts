@@ -155,7 +155,7 @@ function trim({ spec, target, staying, leaving }: Group, round: Round): void {
  * Booting replicas go first: they serve nothing yet, and a ready one took a model load to get. Next
  * are those of a node that was lost, whose work has moved, and then those that crowd one node.
  */
-export function chooseReplicasToStop(replicas: readonly Replica[], count: number): Replica[] {
+function chooseReplicasToStop(replicas: readonly Replica[], count: number): Replica[] {
   if (count <= 0) return [];
   const onNode = new Map<string, number>();
   return replicas

@@ -7,7 +7,7 @@ import { emptyRecord } from './changes.js';
 const KEY_PREFIX = 'application/';
 const FORMAT = 1;
 
-export function encodeRecord(record: ApplicationRecord): Uint8Array {
+function encodeRecord(record: ApplicationRecord): Uint8Array {
   return Buffer.from(JSON.stringify({ format: FORMAT, ...record }));
 }
 

@@ -6,7 +6,7 @@ import { HttpReply } from './http-reply.js';
 import { keyOf, timeoutOf } from './request-headers.js';
 
 /** Which method of the ingress a path under its prefix belongs to. */
-export function methodFor({ surface, apiNames }: Ingress, path: string): string | undefined {
+function methodFor({ surface, apiNames }: Ingress, path: string): string | undefined {
   const name = path.endsWith('/') ? path.slice(1, -1) : path.slice(1);
   if (name === '' && surface.hasCall) return 'call';
   const decoded = name.includes('%') ? decodeOrKeep(name) : name;

@@ -3,7 +3,7 @@
 import { packPlain, unpackPlain } from '../codec.js';
 import { EMPTY_BODY } from '../query.js';
 
-export const WIRE_VERSION = 1;
+const WIRE_VERSION = 1;
 const PREFIX_BYTES = 5;
 /** Below this, copying a body beside its neighbours costs less than writing it by itself. */
 const COPY_BELOW_BYTES = 16 * 1024;
