@@ -60,7 +60,7 @@ export class TestProcess {
     if (this.#running) throw new Error(`${this} is still running.`);
     const child = spawn(this.command, this.args, {
       cwd: this.options.cwd ?? ROOT,
-      env: { ...neutralEnvironment(), ...this.options.env },
+      env: { ...neutralEnvironment(this.command), ...this.options.env },
       stdio: ['ignore', 'pipe', 'pipe'],
     });
     this.#child = child;
@@ -195,10 +195,12 @@ function signalEach(entries: readonly ProcessEntry[], signal: NodeJS.Signals): v
 }
 
 /** Without the developer's own Troupe settings, and with the tools that `npm test` installed. */
-function neutralEnvironment(): NodeJS.ProcessEnv {
+function neutralEnvironment(command: string): NodeJS.ProcessEnv {
   const isNeutral = ([name]: [string, unknown]) => !/^(TROUPE_|OTEL_|FORCE_COLOR$)/.test(name);
   return {
     ...Object.fromEntries(Object.entries(process.env).filter(isNeutral)),
+    // Reading them triples Node.js's start. Only npm goes beyond loopback, and may need them.
+    ...(command === process.execPath && { NODE_EXTRA_CA_CERTS: undefined }),
     PATH: [process.env.PATH, '/usr/sbin', join(ROOT, '.tools', 'bin')].join(delimiter),
   };
 }
