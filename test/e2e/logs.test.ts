@@ -93,8 +93,7 @@ onBothTransports('troupe logs', (transport) => {
   it('keeps last words and other replicas’ lines through a flood', async () => {
     const [{ id }] = (await cluster.settled('Talker', 1)) as [any];
     const flooder = await eventually(() => cluster.call('/flood'));
-    // Each warning is followed at once by more lines than a page usually holds.
-    await logged('Dropped', 'deployment=Echo&limit=10000');
+    await eventually(() => cluster.processes.some(({ output }) => /Dropped \d+ log/.test(output)));
     await cluster.call('/note', 'still heard');
     await logged('still heard', 'deployment=Talker');
     assert.equal((await cluster.post('/crash')).status, 502);

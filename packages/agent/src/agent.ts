@@ -8,19 +8,17 @@ import type {
   Instruction,
   ReplicaOrder,
 } from '@troupe/shared/control-messages';
-import { FairLog } from '@troupe/shared/fair-log';
 import type { Logger, LogSink } from '@troupe/shared/log';
 import { type Member, Membership } from '@troupe/shared/membership';
 import { Totals } from '@troupe/shared/metrics/totals';
 import { REPLICA_REPORT_PERIOD_MS } from '@troupe/shared/replica-messages';
 import type { Store } from '@troupe/shared/store/store';
 import type { Transport } from '@troupe/shared/transport/transport';
+import { UnsentLog } from './output/unsent-log.js';
 import { Reaper } from './reaper.js';
 import { ReleaseFolders } from './releases/release-folders.js';
 import { ReplicaProcess, type ReplicaSurroundings } from './replica-process.js';
 
-/** Log records kept for the controller while there is none, or between two reports. */
-const UNSENT_LOG_BYTES = 8 * 1024 * 1024;
 const HANDOVER_CHECK_MS = 50;
 /** Long enough for a standby controller to take over, and then to move the replicas. */
 const CONTROLLER_PATIENCE_MS = 8000;
@@ -37,7 +35,7 @@ export class Agent implements Member {
   readonly #id = `agent-${randomBytes(4).toString('hex')}`;
   readonly #replicas = new Map<string, ReplicaProcess>();
   readonly #totals = new Totals();
-  readonly #unsentLog = new FairLog(UNSENT_LOG_BYTES);
+  readonly #unsentLog = new UnsentLog();
   readonly #around: ReplicaSurroundings;
   readonly #membership: Membership;
   readonly #watchdog: NodeJS.Timeout;
@@ -45,6 +43,7 @@ export class Agent implements Member {
   #applications: ApplicationRecord[] = [];
   #routes: BuildRoute[] = [];
   #draining = false;
+  #leaving = false;
 
   constructor(
     private readonly settings: AgentSettings,
@@ -62,7 +61,7 @@ export class Agent implements Member {
       reaper: new Reaper(launch.transport.kind === 'local' ? launch.transport.folder : undefined),
       onRecord: (record) => {
         sink(`${JSON.stringify(record)}\n`);
-        this.#unsentLog.add([record]);
+        this.#unsentLog.add(record);
       },
       onSeries: (replica, series) => this.#totals.update(replica, series),
       onNews: () => this.#membership.reportSoon(),
@@ -88,8 +87,12 @@ export class Agent implements Member {
       draining: this.#draining,
       demand: replicas.flatMap(({ demand }) => demand),
       series: this.#totals.collect(first),
-      logs: this.#unsentLog.take(),
+      logs: this.#leaving ? this.#unsentLog.takeAll() : this.#unsentLog.nextBatch(first),
     };
+  }
+
+  delivered({ logs }: AgentReport): void {
+    if (this.#unsentLog.confirm(logs) && this.#unsentLog.isBehind) this.#membership.reportSoon();
   }
 
   obey(instruction: Instruction): void {
@@ -118,6 +121,7 @@ export class Agent implements Member {
       await Promise.all(callers.map(({ exited }) => exited));
     }
     clearInterval(this.#watchdog);
+    this.#leaving = true;
     this.#membership.leave();
     this.#around.reaper.close();
   }

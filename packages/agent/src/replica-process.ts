@@ -20,7 +20,9 @@ import { killGroup, type Reaper } from './reaper.js';
 import type { ReleaseFolders } from './releases/release-folders.js';
 import { replicaEnvironment } from './replica-environment.js';
 
-const LAST_OUTPUT_TIMEOUT_MS = 250;
+/** A process that the replica started may hold its pipes open, so the wait for them is bounded. */
+const LAST_OUTPUT_WAITS = 10;
+const LAST_OUTPUT_WAIT_MS = 25;
 const MAX_MESSAGE_LENGTH = 4000;
 
 /** What all the replicas of one agent share. */
@@ -153,7 +155,10 @@ export class ReplicaProcess {
     killGroup(pid);
     around.reaper.forget(pid);
     this.#child = undefined;
-    await finishesWithin(closed, LAST_OUTPUT_TIMEOUT_MS);
+    // Many short waits, since one long one could pass in a single stall with nothing read.
+    for (let wait = 0; wait < LAST_OUTPUT_WAITS; wait++) {
+      if (await finishesWithin(closed, LAST_OUTPUT_WAIT_MS)) break;
+    }
     const how = signal ? `It was killed by ${signal}` : `It exited with code ${code}`;
     const lastWords = output.lastWords();
     const reason = report.state === 'STARTING' ? 'start_failed' : 'crashed';

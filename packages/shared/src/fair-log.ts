@@ -35,10 +35,12 @@ export class FairLog {
     if (this.#bytes > this.capacityBytes) this.#evict(this.capacityBytes * FILL_AFTER_EVICTION);
   }
 
-  /** Empties the log, and returns what it held. */
-  take(): LogRecord[] {
-    this.#bytes = 0;
-    return this.#entries.splice(0).map(({ record }) => record);
+  /** Removes and returns the oldest records, until they come to `bytes`. */
+  take(bytes: number): LogRecord[] {
+    const keptBytes = Math.max(0, this.#bytes - bytes);
+    let count = 0;
+    while (this.#bytes > keptBytes) this.#bytes -= (this.#entries[count++] as LogEntry).bytes;
+    return this.#entries.splice(0, count).map(({ record }) => record);
   }
 
   #evict(targetBytes: number): void {

@@ -17,6 +17,8 @@ export interface Member {
   hello(epoch: number): MemberMessage;
   /** `first` on a link: the controller may be new, and must be told everything. */
   report(first: boolean): Report;
+  /** The controller has this report. */
+  delivered?(report: Report): void;
   obey(instruction: Instruction): void;
 }
 
@@ -26,6 +28,8 @@ export class Membership {
   #open = false;
   #epoch = 0;
   #unanswered = 0;
+  /** Oldest first, which is the order of their acknowledgements. */
+  #unacknowledged: Report[] = [];
   #reportDue = false;
   #redialMs = REDIAL_MS;
   #redial: NodeJS.Timeout | undefined;
@@ -66,11 +70,15 @@ export class Membership {
   }
 
   #report(first: boolean): void {
-    if (this.#open) this.#link?.send(this.member.report(first));
+    if (!this.#open) return;
+    const report = this.member.report(first);
+    this.#unacknowledged.push(report);
+    this.#link?.send(report);
   }
 
   #dial(): void {
     this.#unanswered = 0;
+    this.#unacknowledged = [];
     this.#link = this.transport.connect<ControllerMessage, MemberMessage>(CONTROLLER_ADDRESS, {
       opened: () => {
         this.#open = true;
@@ -85,7 +93,11 @@ export class Membership {
   #receive(message: ControllerMessage): void {
     this.#unanswered = 0;
     // A controller that is still adopting members has no epoch yet, and gives no orders.
-    if (message.type === 'ack') return;
+    if (message.type === 'ack') {
+      const report = this.#unacknowledged.shift();
+      if (report) this.member.delivered?.(report);
+      return;
+    }
     if (message.epoch < this.#epoch) {
       this.#dialAgain();
       return;
