@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
+import { toJavaScript } from '../support/compile.js';
 import {
   defer,
   eventually,
@@ -26,8 +27,10 @@ onBothTransports('actors', function (transport) {
   const serving = () => eventually(() => read('probe'));
 
   async function deploy(version: string, ...flags: string[]): Promise<void> {
-    const project = temporaryProject({ 'app.ts': SOURCE.replace("'first'", `'${version}'`) });
-    await cluster.command(['deploy', 'app.ts', ...flags], { cwd: project.root });
+    const project = temporaryProject({
+      'app.mjs': toJavaScript(SOURCE.replace("'first'", `'${version}'`)),
+    });
+    await cluster.command(['deploy', 'app.mjs', ...flags], { cwd: project.root });
   }
 
   /** Starts a call that has changed the state and not committed, and finds its process. */

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { readFileSync, rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { DeploymentOptions } from '@troupe/shared/options';
+import { toJavaScript } from '../support/compile.js';
 import {
   type Cluster,
   defer,
@@ -28,14 +29,14 @@ export interface ProbeEvent {
 export class Probe {
   readonly #folder = new TemporaryFolder({ events: '' });
   readonly #project = temporaryProject({
-    'app.ts': readFileSync(new URL('apps/probe-app.ts', import.meta.url)),
+    'app.mjs': toJavaScript(readFileSync(new URL('apps/probe-app.ts', import.meta.url), 'utf8')),
   });
 
   /** Writes troupe.yaml, and returns its path. */
   configure({ version = 'one', front, back }: ProbeSettings = {}): string {
     const application = {
       name: 'probe',
-      module: './app.ts',
+      module: './app.mjs',
       args: { folder: this.#folder.root, version, composed: back !== undefined },
       deployments: [{ name: 'Front', ...front }, ...(back ? [{ name: 'Back', ...back }] : [])],
     };
