@@ -72,10 +72,8 @@ export const FAULTS: Step[] = [
   fault('freeze actor owner', 'anything', async ({ rig, traffic, random }) => {
     const key = random.pick(KEYS);
     const id = `frozen${traffic.sent}`;
-    const ranAt = (stage: string, call: string): number | false =>
-      rig.executions.find((one) => one.stage === stage && one.id === call)?.pid ?? false;
     const stale = traffic.request({ kind: 'append', id, key, freeze: true, ms: 0 });
-    const pid = await eventually(() => ranAt('Journal', id));
+    const pid = await eventually(() => rig.whoRan('Journal', id));
     await eventually(() => isFrozen(pid));
     const { node } = (await rig.replicas()).find((replica) => replica.pid === pid)!;
     await whileFrozen([pid, rig.agents.get(node)!.pid], async () => {
@@ -83,9 +81,9 @@ export const FAULTS: Step[] = [
         const { result, order } = await traffic.request({ kind: 'append', key, ms: 0 });
         return result === 'ok' && order.id;
       }, PATIENCE);
-      assert.notEqual(ranAt('Journal', moved), pid);
+      assert.notEqual(rig.whoRan('Journal', moved), pid);
       process.kill(pid, 'SIGCONT');
-      await eventually(() => ranAt('woke', id));
+      await eventually(() => rig.whoRan('woke', id));
     });
     assert.notEqual((await stale).result, 'ok');
   }),

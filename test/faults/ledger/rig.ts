@@ -94,6 +94,13 @@ export class Rig {
     }));
   }
 
+  /** Cheap enough to poll. Parsing every execution would hold up the client, and age its requests. */
+  whoRan(stage: string, id: string): number | false {
+    const text = readFileSync(this.folder.path('executions'), 'utf8');
+    const found = new RegExp(`^${stage} ${id} (\\d+)\\n`, 'm').exec(text);
+    return found ? Number(found[1]) : false;
+  }
+
   command(controller: TroupeProcess, ...args: string[]): Promise<string> {
     return this.cluster.command([...args, '--address', controller.adminUrl]);
   }
