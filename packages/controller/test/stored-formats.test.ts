@@ -26,7 +26,9 @@ const FORMAT_1 = {
   'application/old':
     '{"format":1,"name":"old","version":2,"history":[],"scales":{},"removal":"deleted"}',
   [`blobs/${ROOT}`]: `{"version":1,"parts":["${LIST}"]}`,
-  [`blobs/${LIST}`]: `{"files":[{"path":"src/app.ts","mode":420,"bytes":18,"chunks":["${FILE}"]}],"links":[{"path":"latest","target":"src/app.ts"}]}`,
+  [`blobs/${LIST}`]:
+    `{"files":[{"path":"src/app.ts","mode":420,"bytes":18,"chunks":["${FILE}"]}],` +
+    '"links":[{"path":"latest","target":"src/app.ts"}]}',
   [`blobs/${FILE}`]: 'export default 1;\n',
 };
 

@@ -92,7 +92,7 @@ export class Membership {
 
   #receive(message: ControllerMessage): void {
     this.#unanswered = 0;
-    // A controller that is still adopting members has no epoch yet, and gives no orders.
+    // An ack is not fenced: a controller that is still adopting members has no epoch yet.
     if (message.type === 'ack') {
       const report = this.#unacknowledged.shift();
       if (report) this.member.delivered?.(report);
