@@ -7,6 +7,8 @@ export interface ServerFlags {
   port: number;
   grpcPort?: number;
   maxBodyBytes: number;
+  sendTimeoutMs: number;
+  receiveTimeoutMs: number;
   corsOrigin?: string[];
   workers: number;
   drainDelayMs: number;
@@ -48,6 +50,7 @@ export function wholeNumber(min: number, max: number): (text: string) => number 
 
 const port = wholeNumber(0, 65535);
 const milliseconds = wholeNumber(0, 2 ** 31 - 1);
+const timeoutMs = wholeNumber(1, 2 ** 31 - 1);
 const listed = (text: string): string[] =>
   text
     .split(',')
@@ -111,6 +114,18 @@ function serverFlags(): Record<Role | 'all', Option[]> {
         'the largest request body',
         64 * 2 ** 20,
         wholeNumber(1, 2 ** 30),
+      ),
+      flag(
+        '--send-timeout-ms <ms>',
+        'end a response whose client takes no bytes for this long',
+        60_000,
+        timeoutMs,
+      ),
+      flag(
+        '--receive-timeout-ms <ms>',
+        'end an upload that sends no bytes for this long',
+        30_000,
+        timeoutMs,
       ),
       flag(
         '--cors-origin <origin>',

@@ -11,6 +11,8 @@ import { HttpServer, type HttpSettings } from './http/http-server.js';
 export interface ProxySettings extends HttpSettings {
   grpcPort: number | undefined;
   maxBodyBytes: number;
+  sendTimeoutMs?: number;
+  receiveTimeoutMs?: number;
   /** How long health checks fail before the ports close, for a load balancer to notice. */
   drainDelayMs: number;
   /** How long running requests then have. */
