@@ -30,5 +30,6 @@ export interface Carrier {
   /** Resolves, once dialling the address will work, to a function that stops listening. */
   listen(address: string, accept: (make: MakeChannel) => void): Promise<() => void>;
   readonly downMs: number;
+  readonly fault: string | undefined;
   close(): Promise<void>;
 }

@@ -24,6 +24,10 @@ export class FramedTransport implements Transport {
     return this.carrier.downMs;
   }
 
+  get fault(): string | undefined {
+    return this.carrier.fault;
+  }
+
   connect<Incoming, Outgoing>(address: string, handlers: LinkHandlers<Incoming>): Link<Outgoing> {
     const link = this.#makeLink((events) => this.carrier.dial(address, events));
     link.handlers = handlers;

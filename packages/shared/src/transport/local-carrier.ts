@@ -19,6 +19,7 @@ export function makeSocketFolder(): string {
 export function localCarrier(folder: string): Carrier {
   return {
     downMs: 0,
+    fault: undefined,
     dial: (address, events) => new SocketChannel(join(folder, address), events),
     async listen(address, accept) {
       const server = createServer((socket) => {

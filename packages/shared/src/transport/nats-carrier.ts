@@ -82,6 +82,9 @@ export async function natsCarrier(
     get downMs() {
       return outage ? Math.max(1, performance.now() - outage.since) : 0;
     },
+    get fault() {
+      return outage && 'NATS cannot be reached.';
+    },
     dial(address, events) {
       const id = `${name}${(dialled++).toString(36)}`;
       const channel = new NatsChannel(id, `${prefix}.at.${address}`, post, events, 'dialled');

@@ -45,6 +45,8 @@ export interface Transport {
   ): Promise<Listener>;
   /** How long the transport has been unable to carry anything; 0 while it is up. */
   readonly downMs: number;
+  /** Why it is down, as a sentence for an operator, with no secret in it. Set when `downMs` > 0. */
+  readonly fault: string | undefined;
   /** Closes every link and listener. */
   close(): Promise<void>;
 }
