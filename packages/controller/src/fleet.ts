@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { ReplicaOrder, ReplicaReport } from '@troupe/shared/control-messages';
 import { METRICS } from '@troupe/shared/metrics/catalogue';
-import { Tallies } from '@troupe/shared/metrics/series';
+import { Recorder } from '@troupe/shared/metrics/recorder';
 import type { Action } from './decide/reconcile.js';
 import { afterFailure } from './decide/trouble.js';
 import { type Node, type Replica, revisionKey, type Trouble } from './decide/world.js';
@@ -18,7 +18,7 @@ export class Fleet {
   readonly nodes = new Map<string, Node>();
   readonly replicas = new Map<string, Replica>();
   readonly troubles = new Map<string, Trouble>();
-  readonly tallies = new Tallies();
+  readonly recorder = new Recorder();
   readonly #byNode = new Map<string, Set<Replica>>();
   /** Failed replicas that have no replacement yet, by `revisionKey`. */
   readonly #vacancies = new Map<string, number>();
@@ -148,6 +148,6 @@ export class Fleet {
   }
 
   #countRestart({ order: { application, spec } }: Replica, reason: string): void {
-    this.tallies.of(METRICS.restarts, { application, deployment: spec.name, reason }).add();
+    this.recorder.counter(METRICS.restarts, { application, deployment: spec.name, reason }).inc();
   }
 }

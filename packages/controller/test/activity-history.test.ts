@@ -1,18 +1,22 @@
 import assert from 'node:assert/strict';
 import { METRICS } from '@troupe/shared/metrics/catalogue';
-import { Tallies } from '@troupe/shared/metrics/series';
+import { Recorder } from '@troupe/shared/metrics/recorder';
 import { ActivityHistory } from '../src/observe/activity-history.js';
 
 function cluster() {
-  const [history, tallies] = [new ActivityHistory(), new Tallies()];
+  const [history, recorder, bound] = [new ActivityHistory(), new Recorder(), new Map()];
   let now = 1_000_000;
-  const metric = (name: keyof typeof METRICS, more = {}) =>
-    tallies.of(METRICS[name], { application: 'shop', deployment: 'Model', ...more });
-  function pass(seconds: number, each = (_second: number) => {}) {
+  const metric = (name: keyof typeof METRICS, more = {}) => {
+    const labels = { application: 'shop', deployment: 'Model', method: '', ...more };
+    const key = name + JSON.stringify(labels);
+    if (!bound.has(key)) bound.set(key, recorder[METRICS[name].type](METRICS[name], labels));
+    return bound.get(key);
+  };
+  async function pass(seconds: number, each = (_second: number) => {}) {
     for (let second = 0; second < seconds; second++) {
       each(second);
       now += 1000;
-      history.sample(tallies.all(), now);
+      history.sample(await recorder.read(), now);
     }
   }
   const points = (query = '') =>
@@ -21,14 +25,14 @@ function cluster() {
 }
 
 describe('the activity history', () => {
-  it('turns one deployment’s totals into rates, quantiles and a mean batch size', () => {
+  it('turns one deployment’s totals into rates, quantiles and a mean batch size', async () => {
     const { metric, pass, points } = cluster();
     metric('queued').set(7);
     metric('ongoing').set(3);
-    pass(20, () => {
-      for (const method of ['a', 'b']) metric('requests', { method }).add(50);
-      metric('requests', { deployment: 'Other' }).add(999);
-      metric('errors').add(2);
+    await pass(20, () => {
+      for (const method of ['a', 'b']) metric('requests', { method }).inc(50);
+      metric('requests', { deployment: 'Other' }).inc(999);
+      metric('errors').inc(2);
       for (let n = 0; n < 100; n++) metric('latency').observe(n < 98 ? 0.004 : 0.7);
       for (const size of [4, 8]) metric('batchSize').observe(size);
     });
@@ -38,25 +42,25 @@ describe('the activity history', () => {
     assert.deepEqual(rest, { ...rates, p99Ms: 750, queued: 7, ongoing: 3, batchSize: 6 });
   });
 
-  it('shows little of a report that comes a sample late', () => {
+  it('shows little of a report that comes a sample late', async () => {
     const { metric, pass, points } = cluster();
-    pass(40, (second) => metric('requests').add({ 20: 0, 21: 200 }[second] ?? 100));
+    await pass(40, (second) => metric('requests').inc({ 20: 0, 21: 200 }[second] ?? 100));
     for (const point of points('seconds=25'))
       assert.ok(Math.abs(point.requestsPerSecond - 100) < 9);
   });
 
-  it('does not take what was counted before this controller for traffic', () => {
+  it('does not take what was counted before this controller for traffic', async () => {
     const { metric, pass, points } = cluster();
-    pass(10, (second) => metric('requests').add(second < 2 ? 1_000_000 : 0));
+    await pass(10, (second) => metric('requests').inc(second < 2 ? 1_000_000 : 0));
     assert.deepEqual(new Set(points().map((point) => point.requestsPerSecond)), new Set([0]));
   });
 
-  it('counts a first request, falls back to nothing, and keeps five minutes', () => {
+  it('counts a first request, falls back to nothing, and keeps five minutes', async () => {
     const { metric, pass, points } = cluster();
-    pass(400);
-    metric('requests').add();
+    await pass(400);
+    metric('requests').inc();
     metric('latency').observe(0.01);
-    pass(10);
+    await pass(10);
     assert.equal(points().length, 300);
     assert.equal(Math.round(points().reduce((sum, point) => sum + point.requestsPerSecond, 0)), 1);
     assert.equal(points().at(-1)!.p99Ms, null);

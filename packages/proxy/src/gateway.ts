@@ -5,7 +5,7 @@ import { publicError, toError } from '@troupe/shared/failure';
 import type { Logger } from '@troupe/shared/log';
 import type { Surface } from '@troupe/shared/manifest';
 import { METRICS } from '@troupe/shared/metrics/catalogue';
-import { Tallies } from '@troupe/shared/metrics/series';
+import { Recorder } from '@troupe/shared/metrics/recorder';
 import type { IngressRoute } from '@troupe/shared/routes';
 import type { Transport } from '@troupe/shared/transport/transport';
 import { BodyBudget } from './body-budget.js';
@@ -32,14 +32,14 @@ export class Gateway {
   draining = false;
   readonly routers: Routers;
   readonly bodies: BodyBudget;
-  readonly tallies = new Tallies();
+  readonly recorder = new Recorder();
   readonly httpMetrics = new RequestMetrics(
-    this.tallies,
+    this.recorder,
     METRICS.httpRequests,
     METRICS.httpDuration,
   );
   readonly grpcMetrics = new RequestMetrics(
-    this.tallies,
+    this.recorder,
     METRICS.grpcRequests,
     METRICS.grpcDuration,
   );

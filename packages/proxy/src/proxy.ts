@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { finishesWithin } from '@troupe/shared/deferred';
 import type { Logger } from '@troupe/shared/log';
 import { Membership } from '@troupe/shared/membership';
+import { SeriesTable } from '@troupe/shared/metrics/series';
 import type { Transport } from '@troupe/shared/transport/transport';
 import { tuneHeapForRequests } from '@troupe/shared/tune-heap';
 import { Gateway } from './gateway.js';
@@ -48,7 +49,10 @@ export async function startProxy(
           });
 
   const id = `proxy-${randomBytes(4).toString('hex')}`;
+  const series = new SeriesTable();
+  const measure = async (): Promise<void> => series.setAll(await gateway.recorder.read());
   membership = new Membership(transport, {
+    measure,
     hello: (epoch) => ({
       type: 'proxy',
       id,
@@ -58,7 +62,7 @@ export async function startProxy(
     report: (first) => ({
       type: 'report',
       demand: gateway.routers.takeDemand(),
-      series: gateway.tallies.collect(first),
+      series: series.collect(first),
     }),
     obey(instruction) {
       if (instruction.type === 'ingresses') gateway.update(instruction.ingresses);
@@ -77,6 +81,7 @@ export async function startProxy(
     http.close();
     grpc?.close();
     gateway.update([]);
+    await measure();
     membership?.leave();
   }
   return { url, grpcAddress: grpc?.address, gateway, stop };

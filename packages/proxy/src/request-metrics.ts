@@ -1,4 +1,5 @@
-import type { Definition, Tallies, Tally } from '@troupe/shared/metrics/series';
+import type { Counter, Recorder } from '@troupe/shared/metrics/recorder';
+import type { Definition } from '@troupe/shared/metrics/series';
 
 /** Counts and times the requests of one route. */
 export interface RouteMetrics {
@@ -10,7 +11,7 @@ export class RequestMetrics {
   readonly #byApplication = new Map<string, Map<string, RouteMetrics>>();
 
   constructor(
-    private readonly tallies: Tallies,
+    private readonly recorder: Recorder,
     private readonly requests: Definition,
     private readonly duration: Definition,
   ) {}
@@ -26,16 +27,20 @@ export class RequestMetrics {
   }
 
   #bind(application: string, route: string): RouteMetrics {
-    const duration = this.tallies.of(this.duration, { application, route });
-    const byStatus = new Map<number | string, Tally>();
+    const duration = this.recorder.histogram(this.duration, { application, route });
+    const byStatus = new Map<number | string, Counter>();
     return {
       record: (status, seconds) => {
         let requests = byStatus.get(status);
         if (!requests) {
-          requests = this.tallies.of(this.requests, { application, route, status: `${status}` });
+          requests = this.recorder.counter(this.requests, {
+            application,
+            route,
+            status: `${status}`,
+          });
           byStatus.set(status, requests);
         }
-        requests.add();
+        requests.inc();
         duration.observe(seconds);
       },
     };

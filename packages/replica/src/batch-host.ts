@@ -1,6 +1,6 @@
 import { type BatchHost, type Scope, scopeStorage } from '@troupe/sdk/scope';
 import { METRICS } from '@troupe/shared/metrics/catalogue';
-import type { Tally } from '@troupe/shared/metrics/series';
+import type { Histogram } from '@troupe/shared/metrics/recorder';
 import { chooseRequestId } from '@troupe/shared/request-id';
 import { tracer } from '@troupe/shared/tracing';
 import type { InstanceHost } from './instances/instances.js';
@@ -9,8 +9,8 @@ import type { Scheduler } from './scheduler.js';
 import { WorkScope } from './work-scope.js';
 
 interface BatchMetrics {
-  size: Tally;
-  wait: Tally;
+  size: Histogram;
+  wait: Histogram;
 }
 
 /** Gives batch functions their turn, their own context, their span and their metrics. */
@@ -64,11 +64,11 @@ export class ReplicaBatchHost implements BatchHost {
   }
 
   #metricsOf(method: string): BatchMetrics {
-    const { application, deployment, tallies } = this.host;
+    const { application, deployment, recorder } = this.host;
     const labels = { application, deployment, method };
     const metrics = this.#metrics.get(method) ?? {
-      size: tallies.of(METRICS.batchSize, labels),
-      wait: tallies.of(METRICS.batchWait, labels),
+      size: recorder.histogram(METRICS.batchSize, labels),
+      wait: recorder.histogram(METRICS.batchWait, labels),
     };
     this.#metrics.set(method, metrics);
     return metrics;

@@ -32,7 +32,7 @@ export class CallServer {
     /** Told each call's deadline before its code runs. */
     private readonly onDeadline: (deadline: number) => void,
   ) {
-    this.#stats = new MethodStatsTable(host, host.tallies, instances.sample);
+    this.#stats = new MethodStatsTable(host, host.recorder, instances.sample);
   }
 
   /** Every call that is waiting or running. */

@@ -40,7 +40,7 @@ export async function invokeSingle(invocation: Invocation, instances: Instances)
   } catch (thrown) {
     if (invocation.cancellation) invocation.abandon();
     else {
-      stats.errors.add();
+      stats.errors.inc();
       const error = wrapError(thrown, invocation);
       if (error !== thrown) postMortem?.(toError(thrown), lease?.instance, args);
       await invocation.fail((await lease?.rollBack?.()) ?? error);
@@ -49,7 +49,7 @@ export async function invokeSingle(invocation: Invocation, instances: Instances)
     }
   } finally {
     lease?.release?.();
-    stats.requests.add();
+    stats.requests.inc();
     stats.latency.observe((performance.now() - startedAt) / 1000);
   }
 }

@@ -1,5 +1,5 @@
 import { METRICS } from '@troupe/shared/metrics/catalogue';
-import type { Tallies, Tally } from '@troupe/shared/metrics/series';
+import type { Counter, Histogram, Recorder } from '@troupe/shared/metrics/recorder';
 import { methodsOf } from './methods.js';
 import type { ScopeHome } from './work-scope.js';
 
@@ -9,9 +9,9 @@ export const CHUNKS_ON_TRIAL = 256;
 
 /** What the replica keeps for each method: its metrics, and whether it blocks the event loop. */
 export interface MethodStats {
-  requests: Tally;
-  errors: Tally;
-  latency: Tally;
+  requests: Counter;
+  errors: Counter;
+  latency: Histogram;
   /** While above 0, each call starts in a loop turn of its own. */
   soloCalls: number;
   /** While above 0, each chunk is sent before the next is asked for. */
@@ -23,7 +23,7 @@ export class MethodStatsTable {
 
   constructor(
     private readonly home: ScopeHome,
-    private readonly tallies: Tallies,
+    private readonly recorder: Recorder,
     private readonly sample: object,
   ) {}
 
@@ -41,9 +41,9 @@ export class MethodStatsTable {
     const { application, deployment } = this.home;
     const labels = { application, deployment, method };
     return {
-      requests: this.tallies.of(METRICS.requests, labels),
-      errors: this.tallies.of(METRICS.errors, labels),
-      latency: this.tallies.of(METRICS.latency, labels),
+      requests: this.recorder.counter(METRICS.requests, labels),
+      errors: this.recorder.counter(METRICS.errors, labels),
+      latency: this.recorder.histogram(METRICS.latency, labels),
       soloCalls: CALLS_ON_TRIAL,
       soloChunks: CHUNKS_ON_TRIAL,
     };

@@ -4,7 +4,7 @@ import type { Routers } from '@troupe/router/routers';
 import { scopeStorage } from '@troupe/sdk/scope';
 import type { DeploymentSpec } from '@troupe/shared/application';
 import type { Logger } from '@troupe/shared/log';
-import { Tallies } from '@troupe/shared/metrics/series';
+import { Recorder } from '@troupe/shared/metrics/recorder';
 import type { Launch } from '@troupe/shared/replica-messages';
 import { chooseRequestId } from '@troupe/shared/request-id';
 import type { Route } from '@troupe/shared/routes';
@@ -34,7 +34,7 @@ export class ReplicaHost implements InstanceHost {
   readonly deployment: string;
   readonly replicaId: string;
   readonly log: Logger;
-  readonly tallies = new Tallies();
+  readonly recorder = new Recorder();
   readonly batchHost: ReplicaBatchHost;
   spec: DeploymentSpec;
   ownRoute: Route | undefined;

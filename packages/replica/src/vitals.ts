@@ -1,7 +1,7 @@
 import type { Routers } from '@troupe/router/routers';
 import type { ReplicaReport } from '@troupe/shared/control-messages';
 import { messageOf } from '@troupe/shared/failure';
-import { type Series, seriesKey } from '@troupe/shared/metrics/series';
+import { SeriesTable } from '@troupe/shared/metrics/series';
 import { type FromReplica, REPLICA_REPORT_PERIOD_MS } from '@troupe/shared/replica-messages';
 import type { Invocation } from './invocation.js';
 import type { ReplicaHost } from './replica-host.js';
@@ -23,9 +23,8 @@ export class Vitals {
   #busyUntil = 0;
   #dueAt = performance.now() + REPLICA_REPORT_PERIOD_MS;
   #loopDelayMs = 0;
-  readonly #userSeriesSent = new Map<string, string>();
-  #userSeries: Series[] = [];
-  #collecting: Promise<void> | undefined;
+  readonly #series = new SeriesTable();
+  #readingUserMetrics: Promise<void> | undefined;
   #warned = false;
 
   constructor(
@@ -49,21 +48,24 @@ export class Vitals {
     this.tell({ type: 'busy', busyForMs: this.#busyUntil - performance.now() });
   }
 
-  /** Reads the user's own metrics, for the next report. */
-  collect(): Promise<void> {
+  /** Reads Troupe's metrics and the application's, for the next report. */
+  async collect(): Promise<void> {
+    this.#series.setAll(await this.sources.host.recorder.read());
+    await this.#readUserMetrics();
+  }
+
+  #readUserMetrics(): Promise<void> {
     const { application, deployment, replicaId, log } = this.sources.host;
-    this.#collecting ??= collectUserMetrics({ application, deployment }, replicaId)
-      .then((series) => {
-        this.#userSeries = series;
-      })
+    this.#readingUserMetrics ??= collectUserMetrics({ application, deployment }, replicaId)
+      .then((series) => this.#series.setAll(series))
       .catch((error: unknown) => {
         if (!this.#warned) log.warn(`Cannot read the application's metrics: ${messageOf(error)}`);
         this.#warned = true;
       })
       .finally(() => {
-        this.#collecting = undefined;
+        this.#readingUserMetrics = undefined;
       });
-    return this.#collecting;
+    return this.#readingUserMetrics;
   }
 
   report(): void {
@@ -87,14 +89,7 @@ export class Vitals {
         eventLoopDelaySeconds: this.#loopDelayMs / 1000,
       },
       demand: routers.takeDemand(),
-      series: [...host.tallies.collect(), ...this.#changedUserSeries()],
-    });
-  }
-
-  #changedUserSeries(): Series[] {
-    return this.#userSeries.splice(0).filter((series) => {
-      const [key, values] = [seriesKey(series), String(series.values)];
-      return this.#userSeriesSent.get(key) !== values && this.#userSeriesSent.set(key, values);
+      series: this.#series.collect(),
     });
   }
 }

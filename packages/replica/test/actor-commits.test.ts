@@ -20,7 +20,9 @@ describe("an actor's state", () => {
     assert.equal(await rig.stored('k'), undefined);
     await call('k', 'add');
     await call('k', 'read');
-    const commits = ['committed', 'unchanged'].map((each) => metric('actor_commits_total', each));
+    const commits = await Promise.all(
+      ['committed', 'unchanged'].map((each) => metric('actor_commits_total', each)),
+    );
     assert.deepEqual(commits, [1, 2]);
   });
 
@@ -102,7 +104,7 @@ describe("an actor's state", () => {
     await assert.rejects(call('k', 'set', 'x'.repeat(2 ** 20)), { status: 413, message: /1 MiB/ });
     await assert.rejects(call('k', 'spoil'), /state cannot be saved.*function.*\.callback/);
     assert.deepEqual(await call('k', 'read'), { count: 1 });
-    assert.equal(metric('actor_commits_total', 'refused'), 2);
+    assert.equal(await metric('actor_commits_total', 'refused'), 2);
   });
 
   it('is never overwritten when its format is unknown', async () => {
@@ -151,7 +153,7 @@ describe("an actor's state", () => {
     await work.reached;
     await call('k', 'add');
     await eventually(() => rig.events.includes('teardown'));
-    assert.equal(metric('keyed_instances'), 1);
+    assert.equal(await metric('keyed_instances'), 1);
     work.open();
     assert.deepEqual([await busy, await call('k', 'add')], [1, 2]);
   });
@@ -162,7 +164,7 @@ describe("an actor's state", () => {
     for (let from = 0; from < MAX_CACHED_ACTORS + 512; from += 512) {
       await Promise.all(Array.from({ length: 512 }, (_, at) => call(`k${from + at}`, 'read')));
     }
-    assert.equal(metric('keyed_instances'), MAX_CACHED_ACTORS);
+    assert.equal(await metric('keyed_instances'), MAX_CACHED_ACTORS);
     assert.equal(await call('first', 'add'), 2);
   });
 
@@ -171,6 +173,6 @@ describe("an actor's state", () => {
     const state = Buffer.alloc(1_000_000);
     const fit = Math.floor(MAX_CACHED_BYTES / state.length);
     for (let key = 0; key < fit + 3; key++) await call(`k${key}`, 'set', state);
-    await eventually(() => metric('keyed_instances') === fit);
+    await eventually(async () => (await metric('keyed_instances')) === fit);
   });
 });

@@ -53,7 +53,7 @@ describe('an actor on two replicas', () => {
 
   it('refuses the commit of an owner that was overtaken', async () => {
     const { one } = await overtake('add', 'frozen');
-    assert.equal(one.metric('actor_commits_total', 'fenced'), 1);
+    assert.equal(await one.metric('actor_commits_total', 'fenced'), 1);
   });
 
   it('withholds its error too', () => overtake('addAndThrow', 'frozen'));
@@ -117,7 +117,7 @@ describe('an actor whose store fails', () => {
     rig.faults = {};
     assert.equal(await call('k', 'add'), 2);
     assert.deepEqual(rig.events, ['setup {"count":0}', 'teardown', 'setup {"count":1}']);
-    assert.equal(metric('actor_commits_total', 'unknown'), 1);
+    assert.equal(await metric('actor_commits_total', 'unknown'), 1);
   });
 
   for (const lock of [undefined, 'unanswered'] as const) {

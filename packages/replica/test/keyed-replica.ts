@@ -67,11 +67,10 @@ export async function keyedReplica(type, options, { id = 'one', store = undefine
     callWithin,
     call: (key: string, method: string, ...args) => callWithin(30_000, key, method, ...args),
     lastHeaders: () => calls.at(-1).headers,
-    metric: (name: string, outcome?: string) =>
-      host.tallies
-        .all()
-        .find((series) => series.name === `troupe_${name}` && series.labels.outcome === outcome)
-        .values[0],
+    metric: async (name: string, outcome?: string) =>
+      (await host.recorder.read()).find(
+        (series) => series.name === `troupe_${name}` && series.labels.outcome === outcome,
+      ).values[0],
   };
 }
 

@@ -70,7 +70,7 @@ describe('multiplexing', () => {
     load.open();
     assert.deepEqual(await Promise.all(calls), Array(10).fill('a'));
     assert.deepEqual(events, ['setup warm', 'setup a']);
-    assert.equal(metric('keyed_loads_total', 'loaded'), 2);
+    assert.equal(await metric('keyed_loads_total', 'loaded'), 2);
   });
 
   it('evicts the least recently used, and loads only when its teardown has ended', async () => {
@@ -78,7 +78,10 @@ describe('multiplexing', () => {
     for (const key of ['a', 'b', 'a', 'c']) await call(key, 'use');
     assert.deepEqual(events, ['setup a', 'setup b', 'teardown b', 'setup c']);
     assert.equal(mostAlive, 2);
-    assert.deepEqual([metric('keyed_instances'), metric('keyed_evictions_total')], [2, 1]);
+    assert.deepEqual(
+      [await metric('keyed_instances'), await metric('keyed_evictions_total')],
+      [2, 1],
+    );
   });
 
   it('passes over an instance in use', async () => {
@@ -144,7 +147,7 @@ describe('multiplexing', () => {
     assert.deepEqual(outcomes, [404, 404, 'b']);
     broken.clear();
     assert.equal(await call('a', 'use'), 'a');
-    assert.ok(metric('keyed_loads_total', 'failed') >= 1);
+    assert.ok((await metric('keyed_loads_total', 'failed')) >= 1);
   });
 
   it('gives up on an over-long load, and tears it down if it ever ends', async () => {

@@ -15,6 +15,8 @@ const MAX_UNANSWERED_REPORTS = 3;
 
 export interface Member {
   hello(epoch: number): MemberMessage;
+  /** Called just ahead of each periodic report, for figures that cannot be read synchronously. */
+  measure?(): Promise<void>;
   /** `first` on a link: the controller may be new, and must be told everything. */
   report(first: boolean): Report;
   /** The controller has this report. */
@@ -66,7 +68,8 @@ export class Membership {
 
   #tick(): void {
     if (this.#link && ++this.#unanswered > MAX_UNANSWERED_REPORTS) this.#dialAgain();
-    else this.#report(false);
+    void this.member.measure?.();
+    this.reportSoon();
   }
 
   #report(first: boolean): void {

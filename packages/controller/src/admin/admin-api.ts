@@ -89,7 +89,8 @@ export class AdminApi {
       const { pathname, searchParams: query } = new URL(url, 'http://admin');
       if (pathname === '/metrics') {
         const { renderMetrics } = await import('../observe/render-metrics.js');
-        return await renderMetrics(clusterSeries(this.leader));
+        const own = await this.leader.fleet.recorder.read();
+        return await renderMetrics([...clusterSeries(this.leader), ...own]);
       }
       const { serve, names } = this.#match(method, pathname);
       return jsonResponse((await serve({ names, query, body })) ?? {});

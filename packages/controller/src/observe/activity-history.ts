@@ -1,12 +1,12 @@
 import type { Series } from '@troupe/shared/metrics/series';
 import type { Activity, ActivityPoint } from '@troupe/shared/status';
 import {
-  type ActivityTally,
+  type ActivityCounts,
   AT,
-  emptyTally,
+  countsByDeployment,
+  emptyCounts,
   latencyQuantileMs,
-  tallyByDeployment,
-} from './activity-tally.js';
+} from './activity-counts.js';
 import { countParameter } from './count-parameter.js';
 
 const HISTORY_SECONDS = 300;
@@ -22,13 +22,13 @@ interface Sample {
   time: number;
   seconds: number;
   /** Gauges as they stood, and what the counters gained. Idle deployments are left out. */
-  changes: Map<string, ActivityTally>;
+  changes: Map<string, ActivityCounts>;
 }
 
 /** The last five minutes of each deployment. Points are worked out only when someone asks. */
 export class ActivityHistory {
   readonly #samples: Sample[] = [];
-  #totals = new Map<string, ActivityTally>();
+  #totals = new Map<string, ActivityCounts>();
   #startedAt: number | undefined;
 
   sample(series: readonly Series[], now: number): void {
@@ -39,8 +39,8 @@ export class ActivityHistory {
     if (elapsedMs === 0) return;
 
     const warm = Math.abs(now - this.#startedAt) >= WARM_UP_MS;
-    const totals = tallyByDeployment(series);
-    const changes = new Map<string, ActivityTally>();
+    const totals = countsByDeployment(series);
+    const changes = new Map<string, ActivityCounts>();
     for (const [key, total] of totals) {
       const before = warm ? this.#totals.get(key) : total;
       const change = total.map((value, at) =>
@@ -70,7 +70,7 @@ export class ActivityHistory {
 }
 
 function pointOf(newestFirst: readonly Sample[], key: string): ActivityPoint {
-  const weighted = emptyTally();
+  const weighted = emptyCounts();
   let seconds = 0;
   let weights = 0;
   for (const [age, sample] of newestFirst.entries()) {

@@ -7,13 +7,13 @@ import type { Leader } from '../leader.js';
 
 const STATES: readonly ReplicaState[] = ['PENDING', 'STARTING', 'RUNNING', 'STOPPING'];
 
-/** Every series of the cluster. Gauges are read from the live tables, so they cannot drift. */
+/** The series of every member and deployment. Gauges are read from the live tables, so they cannot drift. */
 export function clusterSeries(leader: Leader): Series[] {
   const { fleet, members } = leader;
   members.totals.remove(
     ({ labels }) => 'replica' in labels && !fleet.replicas.has(labels.replica as string),
   );
-  const series = [...members.totals.all(), ...fleet.tallies.all()];
+  const series = members.totals.all();
   const add = (definition: Definition, labels: Labels, value: number): void => {
     series.push({ ...definition, labels, values: [value] });
   };

@@ -1,6 +1,6 @@
 import type { DeploymentSpec } from '@troupe/shared/application';
 import type { ServeError } from '@troupe/shared/errors';
-import type { Tallies } from '@troupe/shared/metrics/series';
+import type { Recorder } from '@troupe/shared/metrics/recorder';
 import type { Route } from '@troupe/shared/routes';
 import type { Store } from '@troupe/shared/store/store';
 import type { Invocation } from '../invocation.js';
@@ -40,7 +40,7 @@ export interface InstanceHost extends ScopeHome {
   readonly spec: DeploymentSpec;
   /** The latest route of this very deployment. Only actors have one. */
   readonly ownRoute: Route | undefined;
-  readonly tallies: Tallies;
+  readonly recorder: Recorder;
   /** Opened on first use. */
   store(): Promise<Store>;
   /** Both run in a scope of their own, with this key, which no caller can cancel. */

@@ -4,7 +4,7 @@ import { finishesWithin } from '@troupe/shared/deferred';
 import { ServeError } from '@troupe/shared/errors';
 import { toError } from '@troupe/shared/failure';
 import { METRICS } from '@troupe/shared/metrics/catalogue';
-import type { Tally } from '@troupe/shared/metrics/series';
+import type { Counter, Gauge } from '@troupe/shared/metrics/recorder';
 import type { Hook } from '../methods.js';
 import type { InstanceHost } from './instances.js';
 
@@ -28,16 +28,16 @@ export function outsideRequests<Result>(work: () => Result): Result {
 export class Residents {
   readonly #residents = new Map<string, Resident>();
   readonly #unloading = new Map<string, Promise<void>>();
-  readonly #tallies: Record<'instances' | 'loaded' | 'failed' | 'evictions', Tally>;
+  readonly #metrics: { instances: Gauge; loaded: Counter; failed: Counter; evictions: Counter };
 
   constructor(private readonly host: InstanceHost) {
-    const { application, deployment, tallies } = host;
+    const { application, deployment, recorder } = host;
     const labels = { application, deployment };
-    this.#tallies = {
-      instances: tallies.of(METRICS.keyedInstances, labels),
-      loaded: tallies.of(METRICS.keyedLoads, { ...labels, outcome: 'loaded' }),
-      failed: tallies.of(METRICS.keyedLoads, { ...labels, outcome: 'failed' }),
-      evictions: tallies.of(METRICS.keyedEvictions, labels),
+    this.#metrics = {
+      instances: recorder.gauge(METRICS.keyedInstances, labels),
+      loaded: recorder.counter(METRICS.keyedLoads, { ...labels, outcome: 'loaded' }),
+      failed: recorder.counter(METRICS.keyedLoads, { ...labels, outcome: 'failed' }),
+      evictions: recorder.counter(METRICS.keyedEvictions, labels),
     };
   }
 
@@ -47,13 +47,13 @@ export class Residents {
       loaded: this.#loadInTime(key, prepare).then(
         (instance) => {
           resident.instance = instance;
-          this.#tallies.loaded.add();
-          this.#tallies.instances.add();
+          this.#metrics.loaded.inc();
+          this.#metrics.instances.inc();
           return instance;
         },
         (error: unknown) => {
           if (this.#residents.get(key) === resident) this.#residents.delete(key);
-          this.#tallies.failed.add();
+          this.#metrics.failed.inc();
           throw error;
         },
       ),
@@ -64,7 +64,7 @@ export class Residents {
 
   /** Never rejects. */
   evict(key: string): Promise<void> {
-    if (this.#residents.has(key)) this.#tallies.evictions.add();
+    if (this.#residents.has(key)) this.#metrics.evictions.inc();
     return this.#unload(key);
   }
 
@@ -128,7 +128,7 @@ export class Residents {
       .then(
         async (instance) => {
           await this.#tearDown(key, instance, resident.hooks);
-          this.#tallies.instances.add(-1);
+          this.#metrics.instances.dec();
         },
         () => {},
       )

@@ -1,6 +1,6 @@
 export type Labels = Record<string, string>;
 
-/** One metric with one set of labels. */
+/** One metric with one set of labels, in the form that processes report to each other. */
 export interface Series {
   name: string;
   help: string;
@@ -18,61 +18,42 @@ export function seriesKey({ name, labels, bounds }: Series): string {
   return `${name}${JSON.stringify(labels)}${bounds ?? ''}`;
 }
 
-/** A series with its labels bound, so that counting costs an addition and nothing more. */
-export class Tally {
-  readonly series: Series;
-  changed = true;
+/** The latest values of some series. It knows which have changed, so that a report holds no others. */
+export class SeriesTable {
+  readonly #latest = new Map<string, Series>();
+  readonly #changed = new Map<string, Series>();
 
-  constructor(definition: Definition, labels: Labels) {
-    const length = definition.bounds ? definition.bounds.length + 2 : 1;
-    this.series = { ...definition, labels, values: new Array<number>(length).fill(0) };
+  get(key: string): Series | undefined {
+    return this.#latest.get(key);
   }
 
-  add(amount = 1): void {
-    (this.series.values[0] as number) += amount;
-    this.changed = true;
+  set(series: Series, key = seriesKey(series)): void {
+    const before = this.#latest.get(key)?.values;
+    if (before?.every((value, at) => value === series.values[at])) return;
+    this.#latest.set(key, series);
+    this.#changed.set(key, series);
   }
 
-  set(value: number): void {
-    this.changed ||= this.series.values[0] !== value;
-    this.series.values[0] = value;
-  }
-
-  observe(value: number): void {
-    const { values, bounds = [] } = this.series;
-    let bucket = 0;
-    while (bucket < bounds.length && value > (bounds[bucket] as number)) bucket++;
-    (values[bucket] as number)++;
-    (values[bounds.length + 1] as number) += value;
-    this.changed = true;
-  }
-}
-
-/** The series of one process. */
-export class Tallies {
-  readonly #tallies = new Map<string, Tally>();
-
-  /** Slow beside counting: keep the result. */
-  of(definition: Definition, labels: Labels): Tally {
-    const fresh = new Tally(definition, labels);
-    const key = seriesKey(fresh.series);
-    const known = this.#tallies.get(key);
-    if (!known) this.#tallies.set(key, fresh);
-    return known ?? fresh;
+  setAll(list: readonly Series[]): void {
+    for (const series of list) this.set(series);
   }
 
   remove(unwanted: (series: Series) => boolean): void {
-    for (const [key, { series }] of this.#tallies) if (unwanted(series)) this.#tallies.delete(key);
+    for (const [key, series] of this.#latest) {
+      if (!unwanted(series)) continue;
+      this.#latest.delete(key);
+      this.#changed.delete(key);
+    }
   }
 
   all(): Series[] {
-    return [...this.#tallies.values()].map((tally) => tally.series);
+    return [...this.#latest.values()];
   }
 
   /** The series that have changed since the last call, or else every one. */
   collect(everything = false): Series[] {
-    const changed = [...this.#tallies.values()].filter((tally) => everything || tally.changed);
-    for (const tally of changed) tally.changed = false;
-    return changed.map(({ series }) => ({ ...series, values: [...series.values] }));
+    const series = [...(everything ? this.#latest : this.#changed).values()];
+    this.#changed.clear();
+    return series;
   }
 }

@@ -1,11 +1,14 @@
-import { type Series, seriesKey, Tallies } from './series.js';
+import { type Series, SeriesTable, seriesKey } from './series.js';
 
 /**
  * Sums the series of many processes. Counters and histograms keep what a process added after it is
  * gone, so they never fall. A gauge counts only while its process lives.
+ *
+ * prom-client's aggregation cannot do this part: it sums only the reports that it is given, so
+ * counters would fall when a replica ends, and it would go over every process at each scrape.
  */
 export class Totals {
-  readonly #sums = new Tallies();
+  readonly #sums = new SeriesTable();
   readonly #lastBySource = new Map<string, Map<string, Series>>();
 
   /** `reported` holds running totals, so a report that is lost or repeated does no harm. */
@@ -19,7 +22,7 @@ export class Totals {
       const counts = series.bounds ? series.values.slice(0, -1) : series.values;
       const reset =
         series.type !== 'gauge' && counts.some((count, at) => count < (before[at] ?? 0));
-      this.#add(series, reset ? [] : before);
+      this.#add(key, series, reset ? [] : before);
       last.set(key, series);
     }
   }
@@ -54,11 +57,9 @@ export class Totals {
     return this.#sums.collect(everything);
   }
 
-  #add({ labels, values, ...definition }: Series, before: readonly number[]): void {
-    const sum = this.#sums.of(definition, labels);
-    for (const [at, value] of values.entries()) {
-      (sum.series.values[at] as number) += value - (before[at] ?? 0);
-    }
-    sum.changed = true;
+  #add(key: string, series: Series, before: readonly number[]): void {
+    const sums = this.#sums.get(key)?.values ?? [];
+    const values = series.values.map((value, at) => (sums[at] ?? 0) + (value - (before[at] ?? 0)));
+    this.#sums.set({ ...series, values }, key);
   }
 }

@@ -1,6 +1,6 @@
 import { MAX_STATE_BYTES } from '@troupe/shared/actor-state';
 import type { ServeError } from '@troupe/shared/errors';
-import type { Tally } from '@troupe/shared/metrics/series';
+import type { Counter } from '@troupe/shared/metrics/recorder';
 import type { Reply } from '../../output/reply.js';
 import type { Lease } from '../instances.js';
 import { type Actor, type StoredState, sameState, snapshotOf } from './actor.js';
@@ -21,7 +21,7 @@ export const COMMIT_OUTCOMES = [
 export interface LeaseHome {
   deployment: string;
   cache: ActorCache;
-  commits: Record<(typeof COMMIT_OUTCOMES)[number], Tally>;
+  commits: Record<(typeof COMMIT_OUTCOMES)[number], Counter>;
 }
 
 /** One call as a transaction. It has no answer, good or bad, unless its lock stood to the end. */
@@ -64,15 +64,15 @@ export class ActorLease implements Lease {
     } catch (error) {
       const unknown = changed && mayHaveApplied(error);
       if (unknown) this.#ending = 'evict';
-      commits[unknown ? 'unknown' : 'unavailable'].add();
+      commits[unknown ? 'unknown' : 'unavailable'].inc();
       throw unknown ? commitUnknown(deployment) : storeDown(deployment);
     }
     if (!held) {
       this.#ending = 'evict';
-      commits.fenced.add();
+      commits.fenced.inc();
       throw keyLost(deployment);
     }
-    commits[changed ? 'committed' : 'unchanged'].add();
+    commits[changed ? 'committed' : 'unchanged'].inc();
     // After a deletion, only a new instance has what the initializer and `setup()` give.
     this.#ending = changed && record === undefined ? 'evict' : 'keep';
     if (changed) actor.committed(record);
@@ -109,7 +109,7 @@ export class ActorLease implements Lease {
       if (!record || record.length <= MAX_STATE_BYTES) return record;
       throw stateTooLarge(this.home.deployment, record.length);
     } catch (error) {
-      this.home.commits.refused.add();
+      this.home.commits.refused.inc();
       throw error;
     }
   }

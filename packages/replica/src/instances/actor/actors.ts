@@ -20,11 +20,11 @@ export class Actors extends KeyedInstances {
 
   constructor(host: InstanceHost) {
     super(host);
-    const { application, deployment, tallies } = host;
+    const { application, deployment, recorder } = host;
     const commits = Object.fromEntries(
       COMMIT_OUTCOMES.map((outcome) => [
         outcome,
-        tallies.of(METRICS.actorCommits, { application, deployment, outcome }),
+        recorder.counter(METRICS.actorCommits, { application, deployment, outcome }),
       ]),
     ) as LeaseHome['commits'];
     this.#locks = new KeyLocks(host);

@@ -3,7 +3,7 @@ import type { Series } from '@troupe/shared/metrics/series';
 
 const LATENCY_BOUNDS = METRICS.latency.bounds ?? [];
 
-/** Where each number stands in a tally. The latency buckets take up the rest. */
+/** Where each number stands in a deployment's counts. The latency buckets take up the rest. */
 export const AT = {
   queued: 0,
   ongoing: 1,
@@ -15,9 +15,9 @@ export const AT = {
 } as const;
 
 /** The numbers of one deployment that its charts are made from, summed over its methods. */
-export type ActivityTally = Float64Array;
+export type ActivityCounts = Float64Array;
 
-export function emptyTally(): ActivityTally {
+export function emptyCounts(): ActivityCounts {
   return new Float64Array(AT.latency + LATENCY_BOUNDS.length + 1);
 }
 
@@ -36,27 +36,27 @@ const SOURCES = new Map<string, [at: number, read: Reader]>([
 ]);
 
 /** Keyed by `application/deployment`. */
-export function tallyByDeployment(series: readonly Series[]): Map<string, ActivityTally> {
-  const tallies = new Map<string, ActivityTally>();
+export function countsByDeployment(series: readonly Series[]): Map<string, ActivityCounts> {
+  const byDeployment = new Map<string, ActivityCounts>();
   for (const { name, labels, values } of series) {
     const source = SOURCES.get(name);
     if (!source) continue;
     const key = `${labels.application}/${labels.deployment}`;
-    const tally = tallies.get(key) ?? emptyTally();
-    tallies.set(key, tally);
+    const counts = byDeployment.get(key) ?? emptyCounts();
+    byDeployment.set(key, counts);
     const [start, read] = source;
-    for (const [at, value] of read(values).entries()) (tally[start + at] as number) += value;
+    for (const [at, value] of read(values).entries()) (counts[start + at] as number) += value;
   }
-  return tallies;
+  return byDeployment;
 }
 
 /** Interpolates within a bucket, as Prometheus's `histogram_quantile` does. */
-export function latencyQuantileMs(tally: ActivityTally, quantile: number): number | null {
-  const counts = [...tally.subarray(AT.latency)];
-  let rank = sum(counts) * quantile;
+export function latencyQuantileMs(counts: ActivityCounts, quantile: number): number | null {
+  const buckets = [...counts.subarray(AT.latency)];
+  let rank = sum(buckets) * quantile;
   if (rank === 0) return null;
   for (const [at, upper] of LATENCY_BOUNDS.entries()) {
-    const count = counts[at] ?? 0;
+    const count = buckets[at] ?? 0;
     const lower = LATENCY_BOUNDS[at - 1] ?? 0;
     if (rank <= count) return (lower + ((upper - lower) * rank) / count) * 1000;
     rank -= count;
