@@ -134,6 +134,7 @@ export class CallServer {
   #forget(invocation: Invocation): void {
     const { session, id, key } = invocation;
     session.invocations.delete(id);
+    invocation.end();
     if (session.invocations.size === 0) this.#sessions.delete(session);
     const next = key === undefined ? undefined : this.#lanes.leave(key, invocation);
     if (next) this.scheduler.add(next);

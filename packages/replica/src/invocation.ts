@@ -23,6 +23,8 @@ export class Invocation extends WorkScope implements Queueable<Invocation> {
   behind: Invocation | undefined = undefined;
   #credit = STREAM_WINDOW;
   #onCredit: (() => void) | undefined;
+  #releases: (() => void)[] | undefined;
+  #ended = false;
 
   constructor(
     home: ScopeHome,
@@ -49,6 +51,19 @@ export class Invocation extends WorkScope implements Queueable<Invocation> {
       (error: unknown) => span.end(error),
     );
     return result;
+  }
+
+  /** Calls `release` once, when the call's work has really ended: at once if it already has. */
+  onEnd(release: () => void): void {
+    if (this.#ended) release();
+    else if (this.#releases) this.#releases.push(release);
+    else this.#releases = [release];
+  }
+
+  /** The work is over, whatever its outcome. */
+  end(): void {
+    this.#ended = true;
+    if (this.#releases) for (const release of this.#releases.splice(0)) release();
   }
 
   open({ kind, status, headers }: ReplyHead): void {

@@ -1,6 +1,6 @@
 import { chunkCost, STREAM_WINDOW } from '@troupe/shared/call-messages';
 import type { LinkedQueue, Queueable } from '@troupe/shared/linked-queue';
-import type { OutgoingQuery, ReplyHead } from '@troupe/shared/query';
+import { EMPTY_BODY, type OutgoingQuery, type ReplyHead } from '@troupe/shared/query';
 import type { Span } from '@troupe/shared/tracing';
 
 /** Gets `result`, or `open`, chunks and `end`; or `fail` at any point. Nothing after a cancel. */
@@ -12,6 +12,11 @@ export interface CallObserver {
   end(): void;
   /** A `ServeError`, or a `RemoteError` that a client must not see. */
   fail(error: Error): void;
+  /**
+   * Nothing holds the query's bytes any more. Comes exactly once for a call that was submitted or
+   * cancelled: after a cancel too, and perhaps long after a timeout.
+   */
+  freed?(): void;
 }
 
 /** Whoever has the call now: the router while it waits, then a replica's connection. */
@@ -35,6 +40,7 @@ export class Call implements Queueable<Call> {
   queueSpan: Span | undefined = undefined;
   /** Undefined once there is an outcome, though the replica may still be at work. */
   #observer: CallObserver | undefined;
+  #maker: CallObserver | undefined;
   #unconsumed = 0;
   #ungranted = 0;
 
@@ -46,7 +52,7 @@ export class Call implements Queueable<Call> {
     /** By `performance.now()`. */
     public deadline: number = performance.now() + timeoutMs,
   ) {
-    this.#observer = observer;
+    this.#observer = this.#maker = observer;
   }
 
   get settled(): boolean {
@@ -66,7 +72,16 @@ export class Call implements Queueable<Call> {
   }
 
   cancel(cause: 'timeout' | 'abort' = 'abort'): void {
-    if (this.settle()) this.holder?.withdraw(this, cause);
+    if (!this.settle()) return;
+    if (this.holder) this.holder.withdraw(this, cause);
+    else this.free();
+  }
+
+  free(): void {
+    const maker = this.#maker;
+    this.#maker = undefined;
+    this.query.body = EMPTY_BODY;
+    maker?.freed?.();
   }
 
   opened(head: ReplyHead): void {

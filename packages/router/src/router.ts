@@ -51,6 +51,7 @@ export class Router implements ConnectionOwner, CallHolder {
     const refusal = keyError(route, key) ?? this.#whyUnavailable();
     if (refusal) {
       call.settle()?.fail(refusal);
+      call.free();
       return;
     }
     const now = performance.now();
@@ -112,6 +113,7 @@ export class Router implements ConnectionOwner, CallHolder {
     const { key } = call.query;
     const next = key === undefined ? undefined : this.#lanes.leave(key, call);
     if (next) this.#queue.push(next);
+    call.free();
   }
 
   returned(call: Call, mayHaveStarted: boolean): void {
