@@ -1,16 +1,16 @@
 import type { LogRecord } from '@troupe/shared/status';
 import { ClusterClient } from './cluster-client.js';
 import { freePort, isListening } from './ports.js';
-import type { Exit, ProcessOptions } from './process.js';
+import type { Exit } from './process.js';
 import { TemporaryFolder } from './project.js';
 import { type Server, startNats, startRedis } from './servers.js';
-import { type Ports, TroupeProcess, troupe } from './troupe.js';
+import { type Ports, type TroupeOptions, TroupeProcess, troupe } from './troupe.js';
 
 /** `embedded` is local sockets and lmdb; `nats` is NATS and Redis. */
 export type Transport = 'embedded' | 'nats';
 export type Command = 'run' | 'start' | 'controller' | 'agent' | 'proxy';
 
-export interface LaunchOptions extends ProcessOptions, Ports {
+export interface LaunchOptions extends TroupeOptions, Ports {
   /** Added after the harness's own flags, so they override them. */
   args?: readonly string[];
   /** Switches gRPC on, at a free port. */
@@ -125,7 +125,7 @@ export class Cluster extends ClusterClient {
     const servers = this.nats && { TROUPE_NATS: this.nats.url, TROUPE_REDIS: this.redis.url };
     const process = new TroupeProcess(
       [command, ...flags, ...(options.args ?? [])],
-      { cwd: options.cwd, env: { ...servers, ...this.#env, ...options.env } },
+      { cli: options.cli, cwd: options.cwd, env: { ...servers, ...this.#env, ...options.env } },
       ports,
       (started) => this.#isReady(command, started),
     );
@@ -134,19 +134,19 @@ export class Cluster extends ClusterClient {
   }
 
   /** Runs a client command against this cluster, whatever its exit code. */
-  cli(args: readonly string[], options?: ProcessOptions): Promise<Exit> {
+  cli(args: readonly string[], options?: TroupeOptions): Promise<Exit> {
     return troupe(args, this.#asClient(options));
   }
 
   /** Runs a client command that has to succeed, and returns its standard output. */
-  async command(args: readonly string[], options?: ProcessOptions): Promise<string> {
+  async command(args: readonly string[], options?: TroupeOptions): Promise<string> {
     const { code, stdout, output } = await this.cli(args, options);
     if (code !== 0) throw new Error(`troupe ${args.join(' ')} exited with ${code}:\n${output}`);
     return stdout;
   }
 
   /** Starts a client command that keeps running, such as `logs -f`. */
-  follow(args: readonly string[], options?: ProcessOptions): TroupeProcess {
+  follow(args: readonly string[], options?: TroupeOptions): TroupeProcess {
     return new TroupeProcess(args, this.#asClient(options));
   }
 
@@ -156,9 +156,9 @@ export class Cluster extends ClusterClient {
     this.#folder?.close();
   }
 
-  #asClient({ cwd, env }: ProcessOptions = {}): ProcessOptions {
+  #asClient({ cli, cwd, env }: TroupeOptions = {}): TroupeOptions {
     const target = { TROUPE_ADDRESS: this.adminUrl, TROUPE_STATE_DIR: this.stateDir };
-    return { cwd, env: { ...target, ...this.#env, ...env } };
+    return { cli, cwd, env: { ...target, ...this.#env, ...env } };
   }
 
   #firstWith(kind: keyof Ports): TroupeProcess {

@@ -5,9 +5,14 @@ import { ROOT } from './project.js';
 /** The built command. Run `npm run build` first. */
 export const CLI = join(ROOT, 'dist', 'troupe.js');
 
+export interface TroupeOptions extends ProcessOptions {
+  /** Another build's `troupe.js`, to run in place of this one's. */
+  cli?: string | undefined;
+}
+
 /** Runs `troupe` to its end. */
-export function troupe(args: readonly string[], options?: ProcessOptions): Promise<Exit> {
-  return execute(process.execPath, [CLI, ...args], options);
+export function troupe(args: readonly string[], options?: TroupeOptions): Promise<Exit> {
+  return execute(process.execPath, [options?.cli ?? CLI, ...args], options);
 }
 
 export interface Ports {
@@ -20,12 +25,12 @@ export interface Ports {
 export class TroupeProcess extends TestProcess {
   constructor(
     args: readonly string[],
-    options?: ProcessOptions,
+    options?: TroupeOptions,
     readonly ports: Ports = {},
     /** Holds once the process does its job. */
     private readonly isReady: (process: TroupeProcess) => Promise<boolean> = async () => true,
   ) {
-    super(process.execPath, [CLI, ...args], options);
+    super(process.execPath, [options?.cli ?? CLI, ...args], options);
   }
 
   get url(): string {
