@@ -121,9 +121,18 @@ export class Roles {
   /** `gateway` is there when the proxy runs in this process, and not in workers. */
   async startProxy(): Promise<Partial<RunningProxy> & { url: string }> {
     const { flags, log } = this;
-    const { host, port, grpcPort, maxBodyBytes, drainDelayMs, drainTimeoutMs, workers } = flags;
-    const corsOrigins = flags.corsOrigin ?? [];
-    const proxy = { host, port, grpcPort, maxBodyBytes, drainDelayMs, drainTimeoutMs, corsOrigins };
+    const { workers } = flags;
+    const proxy = {
+      host: flags.host,
+      port: flags.port,
+      grpcPort: flags.grpcPort,
+      maxBodyBytes: flags.maxBodyBytes,
+      sendTimeoutMs: flags.sendTimeoutMs,
+      receiveTimeoutMs: flags.receiveTimeoutMs,
+      drainDelayMs: flags.drainDelayMs,
+      drainTimeoutMs: flags.drainTimeoutMs,
+      corsOrigins: flags.corsOrigin ?? [],
+    };
     let running: Omit<RunningProxy, 'gateway'>;
     if (workers > 1) {
       const { startProxyWorkers } = await import('./proxy-workers.js');
