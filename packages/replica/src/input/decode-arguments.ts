@@ -1,6 +1,7 @@
 import type { Schema, SchemaResult } from '@troupe/sdk/schema';
 import { decodeValue } from '@troupe/shared/codec';
 import { decompress } from '@troupe/shared/decompress';
+import type { Holder } from '@troupe/shared/memory-pool';
 import type { Query } from '@troupe/shared/query';
 import { decodeBody } from './decode-body.js';
 import { Form, queryStringOf } from './form.js';
@@ -11,6 +12,7 @@ import { validateForm } from './validate-form.js';
 export function decodeArguments(
   query: Query,
   schema: Schema | undefined,
+  holder?: Holder,
 ): unknown[] | Promise<unknown[]> {
   const { origin, body, contentType, contentEncoding } = query;
   if (origin === 'handle' || (origin === 'rpc' && contentType === undefined)) {
@@ -19,7 +21,9 @@ export function decodeArguments(
   }
   if (!contentEncoding) return fromBody(query, body, schema);
   const maxBytes = query.maxBodyBytes ?? Number.POSITIVE_INFINITY;
-  return decompress(body, contentEncoding, maxBytes).then((raw) => fromBody(query, raw, schema));
+  return decompress(body, contentEncoding, maxBytes, holder).then((raw) =>
+    fromBody(query, raw, schema),
+  );
 }
 
 function fromBody(
