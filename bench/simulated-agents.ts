@@ -1,18 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Leader } from '@troupe/controller/leader';
-import { packPlain } from '@troupe/shared/codec';
+import { EMPTY_BODY } from '@troupe/protocol/call/query';
+import { packPlain } from '@troupe/protocol/codec/codec';
 import type {
   AgentReport,
   ControllerMessage,
   MemberMessage,
   ReplicaOrder,
   ReplicaReport,
-} from '@troupe/shared/control-messages';
-import { shortHash } from '@troupe/shared/hash';
-import { createLogger } from '@troupe/shared/log';
-import { EMPTY_BODY } from '@troupe/shared/query';
-import { makeRelease } from '@troupe/shared/spec/make-release';
-import type { Transport } from '@troupe/shared/transport/transport';
+} from '@troupe/protocol/control/messages';
+import { makeRelease } from '@troupe/release/spec/make-release';
+import { shortHash } from '@troupe/shared/bytes/hash';
+import { createLogger } from '@troupe/shared/log/logger';
+import type { Transport } from '@troupe/transport/transport';
 import { median } from './figures.js';
 
 const REPLICAS_PER_AGENT = 10;

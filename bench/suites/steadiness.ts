@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ClusterStatus, ReplicaStatus } from '@troupe/shared/status';
+import type { ClusterStatus, ReplicaStatus } from '@troupe/protocol/control/status';
 import { cpuSeconds, type Mode, memoryMiB, using } from '../contenders.js';
 import { type Findings, figure, median, type Settings, table, verdict } from '../figures.js';
 import { usefulRate } from '../open-loop.js';

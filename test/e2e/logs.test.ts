@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
-import type { LogRecord } from '@troupe/shared/status';
+import type { LogRecord } from '@troupe/shared/log/record';
 import {
   CLI,
   Cluster,

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync, rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { DeploymentOptions } from '@troupe/shared/options';
+import type { DeploymentOptions } from '@troupe/protocol/control/options';
 import { toJavaScript } from '../support/compile.js';
 import {
   type Cluster,

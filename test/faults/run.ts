@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { existsSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { messageOf } from '@troupe/shared/failure';
+import { messageOf } from '@troupe/shared/errors/thrown';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { CLI, closeAll } from '../support/index.js';
 import { runFaults, type Verdict } from './ledger/fault-run.js';

@@ -1,5 +1,9 @@
 import assert from 'node:assert/strict';
-import type { ClusterStatus, DeploymentStatus, ReplicaStatus } from '@troupe/shared/status';
+import type {
+  ClusterStatus,
+  DeploymentStatus,
+  ReplicaStatus,
+} from '@troupe/protocol/control/status';
 import { eventually, type Patience } from './eventually.js';
 import { Metrics } from './metrics.js';
 

@@ -1,4 +1,4 @@
-import type { LogRecord } from '@troupe/shared/status';
+import type { LogRecord } from '@troupe/shared/log/record';
 import { ClusterClient } from './cluster-client.js';
 import { freePort, isListening } from './ports.js';
 import type { Exit } from './process.js';

@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { basename, delimiter, join } from 'node:path';
-import type { LogRecord } from '@troupe/shared/status';
+import type { LogRecord } from '@troupe/shared/log/record';
 import { track, untrack } from './cleanup.js';
 import { eventually, Hopeless, type Patience } from './eventually.js';
 import { descendantsOf, type ProcessEntry, processTable } from './process-table.js';

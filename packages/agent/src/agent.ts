@@ -1,19 +1,19 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ApplicationRecord } from '@troupe/shared/application';
+import { REPLICA_REPORT_PERIOD_MS } from '@troupe/protocol/agent/messages';
+import type { ApplicationRecord } from '@troupe/protocol/control/application';
 import type {
   AgentHello,
   AgentReport,
   BuildRoute,
   Instruction,
   ReplicaOrder,
-} from '@troupe/shared/control-messages';
-import type { Logger, LogSink } from '@troupe/shared/log';
-import { type Member, Membership } from '@troupe/shared/membership';
+} from '@troupe/protocol/control/messages';
+import type { Logger, LogSink } from '@troupe/shared/log/logger';
 import { Totals } from '@troupe/shared/metrics/totals';
-import { REPLICA_REPORT_PERIOD_MS } from '@troupe/shared/replica-messages';
-import type { Store } from '@troupe/shared/store/store';
-import type { Transport } from '@troupe/shared/transport/transport';
+import type { Store } from '@troupe/store/store';
+import { type Member, Membership } from '@troupe/transport/membership';
+import type { Transport } from '@troupe/transport/transport';
 import { UnsentLog } from './output/unsent-log.js';
 import { Reaper } from './reaper.js';
 import { ReleaseFolders } from './releases/release-folders.js';

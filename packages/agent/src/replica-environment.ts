@@ -1,4 +1,4 @@
-import type { ReplicaOrder } from '@troupe/shared/control-messages';
+import type { ReplicaOrder } from '@troupe/protocol/control/messages';
 
 /** These may hold passwords, and user code often prints its environment. */
 const WITHHELD = new Set(['TROUPE_TOKEN', 'TROUPE_NATS', 'TROUPE_REDIS']);

@@ -1,19 +1,19 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import type { Readable } from 'node:stream';
-import type { ExitReason, ReplicaOrder, ReplicaReport } from '@troupe/shared/control-messages';
-import { deferred, finishesWithin } from '@troupe/shared/deferred';
-import { messageOf } from '@troupe/shared/failure';
-import { builtFile } from '@troupe/shared/installation';
-import type { Series } from '@troupe/shared/metrics/series';
 import {
   type FromReplica,
   type Launch,
   REPLICA_REPORT_PERIOD_MS,
   type ToReplica,
-} from '@troupe/shared/replica-messages';
-import type { Demand, Route } from '@troupe/shared/routes';
-import type { LogRecord } from '@troupe/shared/status';
+} from '@troupe/protocol/agent/messages';
+import type { ExitReason, ReplicaOrder, ReplicaReport } from '@troupe/protocol/control/messages';
+import type { Demand, Route } from '@troupe/protocol/control/routes';
+import { deferred, finishesWithin } from '@troupe/shared/async/deferred';
+import { messageOf } from '@troupe/shared/errors/thrown';
+import type { LogRecord } from '@troupe/shared/log/record';
+import type { Series } from '@troupe/shared/metrics/series';
+import { builtFile } from '@troupe/shared/process/installation';
 import { readOutput } from './output/output-reader.js';
 import { redact } from './output/redact.js';
 import { killGroup, type Reaper } from './reaper.js';

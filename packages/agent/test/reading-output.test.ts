@@ -2,9 +2,9 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { PassThrough } from 'node:stream';
 import { inspect } from 'node:util';
-import { createLogger } from '@troupe/shared/log';
-import { RECORD_MARK } from '@troupe/shared/replica-messages';
-import type { LogRecord } from '@troupe/shared/status';
+import { RECORD_MARK } from '@troupe/protocol/agent/messages';
+import { createLogger } from '@troupe/shared/log/logger';
+import type { LogRecord } from '@troupe/shared/log/record';
 import { readOutput } from '../src/output/output-reader.js';
 import { redact } from '../src/output/redact.js';
 

@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf, OperatorError } from '@troupe/shared/failure';
+import { OperatorError } from '@troupe/shared/errors/operator-error';
+import { messageOf } from '@troupe/shared/errors/thrown';
 
 const tokenFile = (stateDir: string): string => join(stateDir, 'admin-token');
 

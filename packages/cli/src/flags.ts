@@ -1,5 +1,5 @@
-import { LOG_LEVELS } from '@troupe/shared/log-format';
-import type { LogLevel } from '@troupe/shared/status';
+import { LOG_LEVELS } from '@troupe/shared/log/format';
+import type { LogLevel } from '@troupe/shared/log/record';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 
 export interface ServerFlags {

@@ -1,7 +1,8 @@
 #!/usr/bin/env node
-import { OperatorError, toError } from '@troupe/shared/failure';
-import { installation } from '@troupe/shared/installation';
-import { plainText } from '@troupe/shared/log-format';
+import { OperatorError } from '@troupe/shared/errors/operator-error';
+import { toError } from '@troupe/shared/errors/thrown';
+import { plainText } from '@troupe/shared/log/format';
+import { installation } from '@troupe/shared/process/installation';
 import { Command, CommanderError } from 'commander';
 import { addAgent } from './commands/agent.js';
 import { addController } from './commands/controller.js';

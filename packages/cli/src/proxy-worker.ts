@@ -1,11 +1,11 @@
 // The entry of one process of `--workers`. It exits by itself if its primary dies.
 import { once } from 'node:events';
 import { startProxy } from '@troupe/proxy/proxy';
-import { messageOf } from '@troupe/shared/failure';
-import { createLogger } from '@troupe/shared/log';
-import { startTracing } from '@troupe/shared/start-tracing';
-import { tracer } from '@troupe/shared/tracing';
-import { openTransport } from '@troupe/shared/transport/open-transport';
+import { messageOf } from '@troupe/shared/errors/thrown';
+import { createLogger } from '@troupe/shared/log/logger';
+import { startTracing } from '@troupe/shared/tracing/start-tracing';
+import { tracer } from '@troupe/shared/tracing/tracer';
+import { openTransport } from '@troupe/transport/open-transport';
 import type { WorkerMessage, WorkerSettings } from './roles/proxy-workers.js';
 
 function tell(message: WorkerMessage, then?: () => void): void {

@@ -7,7 +7,7 @@ import type { Gateway } from '@troupe/proxy/gateway';
 import { makeHandle } from '@troupe/router/handle';
 import type { Router } from '@troupe/router/router';
 import type { Handle } from '@troupe/sdk/handle';
-import { formatLogRecord } from '@troupe/shared/log-format';
+import { formatLogRecord } from '@troupe/shared/log/format';
 import { loadTargets, type Target } from './config/load-targets.js';
 import { defaultServerFlags } from './flags.js';
 import { prepareInPlace } from './releases/prepare-release.js';

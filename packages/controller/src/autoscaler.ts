@@ -1,4 +1,4 @@
-import type { ApplicationRecord } from '@troupe/shared/application';
+import type { ApplicationRecord } from '@troupe/protocol/control/application';
 import { autoscale, initialScaling, type Scaling } from './decide/autoscale.js';
 import {
   countOf,

@@ -1,9 +1,10 @@
-import { type Deferred, deferred, finishesWithin } from '@troupe/shared/deferred';
-import { ServeError } from '@troupe/shared/errors';
-import { messageOf, OperatorError } from '@troupe/shared/failure';
-import type { Logger } from '@troupe/shared/log';
-import { type Store, StoreUnavailable } from '@troupe/shared/store/store';
-import type { Transport } from '@troupe/shared/transport/transport';
+import { type Deferred, deferred, finishesWithin } from '@troupe/shared/async/deferred';
+import { OperatorError } from '@troupe/shared/errors/operator-error';
+import { ServeError } from '@troupe/shared/errors/serve-error';
+import { messageOf } from '@troupe/shared/errors/thrown';
+import type { Logger } from '@troupe/shared/log/logger';
+import { type Store, StoreUnavailable } from '@troupe/store/store';
+import type { Transport } from '@troupe/transport/transport';
 import { type AdminRequest, type AdminResponse, errorResponse } from './admin/admin-request.js';
 import { challengeLeader, forwardToLeader, leaderAnswers } from './admin/forwarding.js';
 import type { Leader, LeaderSettings } from './leader.js';

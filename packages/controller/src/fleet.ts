@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import type { ReplicaOrder, ReplicaReport } from '@troupe/shared/control-messages';
+import type { ReplicaOrder, ReplicaReport } from '@troupe/protocol/control/messages';
 import { METRICS } from '@troupe/shared/metrics/catalogue';
 import { Recorder } from '@troupe/shared/metrics/recorder';
 import type { Action } from './decide/reconcile.js';

@@ -5,10 +5,10 @@ import {
   CONTROLLER_ADDRESS,
   type ProxyHello,
   type Report,
-} from '@troupe/shared/control-messages';
-import type { Logger } from '@troupe/shared/log';
-import type { ClusterStatus } from '@troupe/shared/status';
-import type { Listener, Transport } from '@troupe/shared/transport/transport';
+} from '@troupe/protocol/control/messages';
+import type { ClusterStatus } from '@troupe/protocol/control/status';
+import type { Logger } from '@troupe/shared/log/logger';
+import type { Listener, Transport } from '@troupe/transport/transport';
 import { Autoscaler, sumDemand } from './autoscaler.js';
 import { describeApplication, type Wait } from './decide/describe.js';
 import { type Policy, reconcile } from './decide/reconcile.js';

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
-import type { Claim, Store } from '@troupe/shared/store/store';
+import type { Claim, Store } from '@troupe/store/store';
 
 /** Renewed every second. A standby takes over this long after the last renewal. */
 const LEASE_MS = 5000;

@@ -6,10 +6,10 @@ import type {
   MemberMessage,
   ProxyHello,
   Report,
-} from '@troupe/shared/control-messages';
+} from '@troupe/protocol/control/messages';
+import type { Demand } from '@troupe/protocol/control/routes';
 import { Totals } from '@troupe/shared/metrics/totals';
-import type { Demand } from '@troupe/shared/routes';
-import type { Link, LinkHandlers } from '@troupe/shared/transport/transport';
+import type { Link, LinkHandlers } from '@troupe/transport/transport';
 
 /** A member whose link has closed has this long to dial again, as it does when NATS fails over. */
 const REDIAL_GRACE_MS = 4000;

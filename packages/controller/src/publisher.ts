@@ -1,6 +1,6 @@
-import type { ApplicationRecord } from '@troupe/shared/application';
-import type { BuildRoute, Instruction, ReplicaOrder } from '@troupe/shared/control-messages';
-import type { IngressRoute } from '@troupe/shared/routes';
+import type { ApplicationRecord } from '@troupe/protocol/control/application';
+import type { BuildRoute, Instruction, ReplicaOrder } from '@troupe/protocol/control/messages';
+import type { IngressRoute } from '@troupe/protocol/control/routes';
 import type { Wait } from './decide/describe.js';
 import { ApplicationRouting } from './decide/routing.js';
 import { byApplication, type Observed } from './decide/world.js';

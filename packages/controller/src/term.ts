@@ -1,7 +1,7 @@
-import type { Logger } from '@troupe/shared/log';
-import { serveStore } from '@troupe/shared/store/served-store';
-import type { Store } from '@troupe/shared/store/store';
-import type { Listener, Transport } from '@troupe/shared/transport/transport';
+import type { Logger } from '@troupe/shared/log/logger';
+import { serveStore } from '@troupe/store/served-store';
+import type { Store } from '@troupe/store/store';
+import type { Listener, Transport } from '@troupe/transport/transport';
 import { AdminApi } from './admin/admin-api.js';
 import { serveStandbys } from './admin/forwarding.js';
 import type { Vault } from './desired/records.js';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import type { LogRecord } from '@troupe/shared/status';
+import type { LogRecord } from '@troupe/shared/log/record';
 import { LogBuffer } from '../src/observe/log-buffer.js';
 
 const CAPACITY_BYTES = 1 << 20;

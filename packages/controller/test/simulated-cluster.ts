@@ -1,8 +1,8 @@
-import type { ApplicationRecord, Release } from '@troupe/shared/application';
-import { shortHash } from '@troupe/shared/hash';
-import { createLogger } from '@troupe/shared/log';
-import type { DeploymentOptions } from '@troupe/shared/options';
-import { makeRelease } from '@troupe/shared/spec/make-release';
+import type { ApplicationRecord, Release } from '@troupe/protocol/control/application';
+import type { DeploymentOptions } from '@troupe/protocol/control/options';
+import { makeRelease } from '@troupe/release/spec/make-release';
+import { shortHash } from '@troupe/shared/bytes/hash';
+import { createLogger } from '@troupe/shared/log/logger';
 import { reconcile } from '../src/decide/reconcile.js';
 import { ApplicationRouting } from '../src/decide/routing.js';
 import { stateOf } from '../src/decide/world.js';

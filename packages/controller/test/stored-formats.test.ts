@@ -1,13 +1,13 @@
 // What earlier versions of Troupe left in users' stores. Add to these fixtures; never edit them.
 import assert from 'node:assert/strict';
 import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
-import { createLogger } from '@troupe/shared/log';
-import { BlobStore } from '@troupe/shared/release/blob-store';
-import { takeSnapshot } from '@troupe/shared/release/take-snapshot';
-import { makeBuild } from '@troupe/shared/spec/make-release';
-import { parseRelease } from '@troupe/shared/spec/parse-requests';
-import { openLmdbStore } from '@troupe/shared/store/lmdb-store';
-import { openRedisStore } from '@troupe/shared/store/redis-store';
+import { BlobStore } from '@troupe/release/blobs/blob-store';
+import { takeSnapshot } from '@troupe/release/snapshot/take-snapshot';
+import { makeBuild } from '@troupe/release/spec/make-release';
+import { parseRelease } from '@troupe/release/spec/parse-requests';
+import { createLogger } from '@troupe/shared/log/logger';
+import { openLmdbStore } from '@troupe/store/lmdb/lmdb-store';
+import { openRedisStore } from '@troupe/store/redis/redis-store';
 import { open } from 'lmdb';
 import { defer } from '../../../test/support/cleanup.js';
 import { succeed } from '../../../test/support/process.js';

@@ -1,4 +1,4 @@
-import type { ClusterStatus } from '@troupe/shared/status';
+import type { ClusterStatus } from '@troupe/protocol/control/status';
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { get, hasToken, setToken } from './data/admin-api.js';

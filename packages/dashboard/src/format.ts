@@ -1,4 +1,4 @@
-import type { DeploymentStatus } from '@troupe/shared/status';
+import type { DeploymentStatus } from '@troupe/protocol/control/status';
 
 const COMPACT = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 const SMALL = new Intl.NumberFormat('en', { maximumFractionDigits: 2 });

@@ -1,4 +1,4 @@
-import type { ClusterStatus } from '@troupe/shared/status';
+import type { ClusterStatus } from '@troupe/protocol/control/status';
 import type { VNode } from 'preact';
 import { linkTo, NODES_LINK, type Place } from './data/use-place.js';
 import { StateDot } from './state-badge.js';

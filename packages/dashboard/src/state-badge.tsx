@@ -1,4 +1,8 @@
-import type { ApplicationState, DeploymentState, ReplicaState } from '@troupe/shared/status';
+import type {
+  ApplicationState,
+  DeploymentState,
+  ReplicaState,
+} from '@troupe/protocol/control/status';
 import type { VNode } from 'preact';
 
 type State = ApplicationState | DeploymentState | ReplicaState;

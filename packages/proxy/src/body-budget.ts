@@ -1,4 +1,4 @@
-import { ServeError } from '@troupe/shared/errors';
+import { ServeError } from '@troupe/shared/errors/serve-error';
 
 const MAX_HELD_BYTES = 512 * 1024 * 1024;
 

@@ -1,13 +1,13 @@
+import type { Surface } from '@troupe/protocol/control/manifest';
+import type { IngressRoute } from '@troupe/protocol/control/routes';
 import type { Router } from '@troupe/router/router';
 import { Routers } from '@troupe/router/routers';
-import { RemoteError, ServeError } from '@troupe/shared/errors';
-import { publicError, toError } from '@troupe/shared/failure';
-import type { Logger } from '@troupe/shared/log';
-import type { Surface } from '@troupe/shared/manifest';
+import { RemoteError, ServeError } from '@troupe/shared/errors/serve-error';
+import { publicError, toError } from '@troupe/shared/errors/thrown';
+import type { Logger } from '@troupe/shared/log/logger';
 import { METRICS } from '@troupe/shared/metrics/catalogue';
 import { Recorder } from '@troupe/shared/metrics/recorder';
-import type { IngressRoute } from '@troupe/shared/routes';
-import type { Transport } from '@troupe/shared/transport/transport';
+import type { Transport } from '@troupe/transport/transport';
 import { BodyBudget } from './body-budget.js';
 import { RequestMetrics } from './request-metrics.js';
 

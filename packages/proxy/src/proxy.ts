@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { finishesWithin } from '@troupe/shared/deferred';
-import type { Logger } from '@troupe/shared/log';
-import { Membership } from '@troupe/shared/membership';
+import { finishesWithin } from '@troupe/shared/async/deferred';
+import type { Logger } from '@troupe/shared/log/logger';
 import { SeriesTable } from '@troupe/shared/metrics/series';
-import type { Transport } from '@troupe/shared/transport/transport';
-import { tuneHeapForRequests } from '@troupe/shared/tune-heap';
+import { tuneHeapForRequests } from '@troupe/shared/process/tune-heap';
+import { Membership } from '@troupe/transport/membership';
+import type { Transport } from '@troupe/transport/transport';
 import { Gateway } from './gateway.js';
 import { HttpServer, type HttpSettings } from './http/http-server.js';
 

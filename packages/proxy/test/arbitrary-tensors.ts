@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
-import { ServeError } from '@troupe/shared/errors';
 import {
   elementCount,
   numberToFloat16,
   TENSOR_ARRAYS,
   type TensorType,
-} from '@troupe/shared/tensor';
+} from '@troupe/protocol/codec/tensor';
+import { ServeError } from '@troupe/shared/errors/serve-error';
 import fc from 'fast-check';
 
 export const SEEDED = { seed: 20_241, numRuns: 300 };

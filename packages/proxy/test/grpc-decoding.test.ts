@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
+import { Call } from '@troupe/router/call';
 import fc from 'fast-check';
-import { DTYPES, REQUEST_FIELDS, SERIES_LISTS } from '../src/grpc/content.js';
-import { readApiName, readRequestContent } from '../src/grpc/read-content.js';
-import { WireWriter } from '../src/grpc/wire-writer.js';
-import { writeOneof } from '../src/grpc/write-content.js';
+import { DTYPES, REQUEST_FIELDS, SERIES_LISTS } from '../src/bentoml/content.js';
+import { readApiName, readRequestContent } from '../src/bentoml/read-content.js';
+import { WireWriter } from '../src/bentoml/wire-writer.js';
+import { writeOneof } from '../src/bentoml/write-content.js';
 import { Allowance } from '../src/rpc/allowance.js';
 import {
   assertDecodesOrRefuses,
@@ -14,7 +15,7 @@ import {
   tensors,
   text,
 } from './arbitrary-tensors.js';
-import { Call, hex } from './bento-messages.js';
+import { hex } from './bento-messages.js';
 
 function read(bytes: Buffer) {
   readApiName(bytes);

@@ -2,11 +2,12 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { type ClientHttp2Session, connect, constants } from 'node:http2';
 import { status } from '@grpc/grpc-js';
-import { createLogger } from '@troupe/shared/log';
+import { Call } from '@troupe/router/call';
+import { createLogger } from '@troupe/shared/log/logger';
 import { eventually } from '../../../test/support/eventually.js';
 import { Gateway } from '../src/gateway.js';
 import { type GrpcServer, startGrpcServer } from '../src/grpc/grpc-server.js';
-import { Call, hex } from './bento-messages.js';
+import { hex } from './bento-messages.js';
 
 const BUDGET_BYTES = 512 * 2 ** 20;
 const FREE_BYTES = 1000;

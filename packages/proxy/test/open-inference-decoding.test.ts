@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { TENSOR_ARRAYS, type TensorType } from '@troupe/shared/tensor';
+import { TENSOR_ARRAYS, type TensorType } from '@troupe/protocol/codec/tensor';
 import fc from 'fast-check';
 import { readInferRequest } from '../src/open-inference/infer-request.js';
 import { writeInferResponse } from '../src/open-inference/infer-response.js';

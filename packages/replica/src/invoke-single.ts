@@ -1,26 +1,26 @@
-import { RemoteError, ServeError } from '@troupe/shared/errors';
-import { toError } from '@troupe/shared/failure';
+import { RemoteError, ServeError } from '@troupe/shared/errors/serve-error';
+import { toError } from '@troupe/shared/errors/thrown';
+import type { Invocation } from './calls/invocation.js';
+import { resolveMethod, syncToAsync } from './calls/methods.js';
 import { decodeArguments } from './input/decode-arguments.js';
-import type { Instances, Lease } from './instances/instances.js';
-import type { Invocation } from './invocation.js';
-import { resolveMethod, syncToAsync } from './methods.js';
-import { toRequest } from './mounted-fetch.js';
+import { toRequest } from './input/mounted-fetch.js';
+import type { Checkout, Instances } from './instances/instances.js';
 import { ensureSerializableResponse } from './output/ensure-serializable-response.js';
 import { sendStream } from './output/send-stream.js';
 import { isStream } from './output/stream-reply.js';
-import { postMortem } from './post-mortem.js';
+import { postMortem } from './process/post-mortem.js';
 
 /** Runs one call to its end and answers it, whichever protocol it came by. It never rejects. */
 export async function invokeSingle(invocation: Invocation, instances: Instances): Promise<void> {
   const { query, stats } = invocation;
   const startedAt = performance.now();
-  let lease: Lease | undefined;
+  let checkout: Checkout | undefined;
   let args: unknown[] = [];
   try {
     // Most steps have nothing to wait for, and under AsyncLocalStorage no `await` is free.
     const acquired = instances.acquire(invocation);
-    lease = acquired instanceof Promise ? await acquired : acquired;
-    const { instance } = lease;
+    checkout = acquired instanceof Promise ? await acquired : acquired;
+    const { instance } = checkout;
     const method = resolveMethod(instance, query);
     const decoded = invocation.stage('decode', () =>
       method.mounted ? toRequest(invocation) : decodeArguments(query, method.input),
@@ -33,22 +33,22 @@ export async function invokeSingle(invocation: Invocation, instances: Instances)
       ensureSerializableResponse(result, method, invocation),
     );
     let reply = encoded instanceof Promise ? await encoded : encoded;
-    if (lease.guard) reply = lease.guard(reply);
+    if (checkout.guard) reply = checkout.guard(reply);
     if (!(reply.body instanceof Uint8Array)) await sendStream(reply.head, reply.body, invocation);
-    if (lease.commit) await lease.commit();
+    if (checkout.commit) await checkout.commit();
     invocation.finish(reply);
   } catch (thrown) {
     if (invocation.cancellation) invocation.abandon();
     else {
       stats.errors.inc();
       const error = wrapError(thrown, invocation);
-      if (error !== thrown) postMortem?.(toError(thrown), lease?.instance, args);
-      await invocation.fail((await lease?.rollBack?.()) ?? error);
+      if (error !== thrown) postMortem?.(toError(thrown), checkout?.instance, args);
+      await invocation.fail((await checkout?.rollBack?.()) ?? error);
       // A nested call can time out before word of our own deadline comes. The rest must stop too.
       if (invocation.expired) invocation.cancel('timeout');
     }
   } finally {
-    lease?.release?.();
+    checkout?.release?.();
     stats.requests.inc();
     stats.latency.observe((performance.now() - startedAt) / 1000);
   }

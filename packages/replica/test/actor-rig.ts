@@ -2,10 +2,10 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { actorStateKey, decodeState } from '@troupe/shared/actor-state';
-import { ServeError } from '@troupe/shared/errors';
-import { openLmdbStore } from '@troupe/shared/store/lmdb-store';
-import { type Store, StoreUnavailable } from '@troupe/shared/store/store';
+import { actorStateKey, decodeState } from '@troupe/protocol/codec/actor-state';
+import { ServeError } from '@troupe/shared/errors/serve-error';
+import { openLmdbStore } from '@troupe/store/lmdb/lmdb-store';
+import { type Store, StoreUnavailable } from '@troupe/store/store';
 import { keyedReplica, Stops } from './keyed-replica.js';
 
 type Fault = 'refused' | 'unanswered';

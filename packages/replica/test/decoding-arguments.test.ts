@@ -1,14 +1,14 @@
 import assert from 'node:assert/strict';
 import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
+import { encodeValue } from '@troupe/protocol/codec/codec';
 import { io } from '@troupe/sdk/io/io';
-import { encodeValue } from '@troupe/shared/codec';
 import { type } from 'arktype';
 import fc from 'fast-check';
 import { Packr, pack } from 'msgpackr';
 import * as v from 'valibot';
 import { z } from 'zod';
 import { decodeArguments } from '../src/input/decode-arguments.js';
-import { validateOutput } from '../src/input/validate-output.js';
+import { validateOutput } from '../src/output/validate-output.js';
 
 const JSON_TYPE = 'application/json';
 const FORM = 'application/x-www-form-urlencoded';

@@ -1,12 +1,13 @@
-import { Say, toQueryMessage } from '@troupe/shared/call-messages';
-import { decodeValue, encodeValue } from '@troupe/shared/codec';
-import { deferred } from '@troupe/shared/deferred';
-import { type Failure, fromFailure } from '@troupe/shared/failure';
-import { createLogger } from '@troupe/shared/log';
-import { CallServer } from '../src/call-server.js';
+import { Say, toQueryMessage } from '@troupe/protocol/call/messages';
+import { fromWireError } from '@troupe/protocol/call/wire-error';
+import { decodeValue, encodeValue } from '@troupe/protocol/codec/codec';
+import { deferred } from '@troupe/shared/async/deferred';
+import type { Failure } from '@troupe/shared/errors/thrown';
+import { createLogger } from '@troupe/shared/log/logger';
+import { CallServer } from '../src/calls/call-server.js';
+import { Scheduler } from '../src/calls/scheduler.js';
 import { makeInstances } from '../src/instances/make-instances.js';
-import { ReplicaHost } from '../src/replica-host.js';
-import { Scheduler } from '../src/scheduler.js';
+import { ReplicaHost } from '../src/process/replica-host.js';
 
 export type Pending = Promise<any> & { chunks: unknown[]; cancel(): void };
 
@@ -42,7 +43,7 @@ export async function keyedReplica(type, options, { id = 'one', store = undefine
     if (say === Say.open) call.headers = headers;
     else if (say === Say.chunk) call.chunks.push(call.headers.length ? body : decodeValue(body));
     else if (say === Say.result) call.resolve(decodeValue(body));
-    else if (say === Say.failure) call.reject(fromFailure(decodeValue(body) as Failure));
+    else if (say === Say.error) call.reject(fromWireError(decodeValue(body) as Failure));
     else call.resolve(call.cancelled ? 'cancelled' : call.chunks);
   };
   const session = server.accept({ send } as never);

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { context } from '@troupe/sdk/context';
-import { ServeError } from '@troupe/shared/errors';
+import { ServeError } from '@troupe/shared/errors/serve-error';
 import { eventually } from '../../../test/support/eventually.js';
 import { keyedReplica, Stops } from './keyed-replica.js';
 

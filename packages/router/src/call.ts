@@ -1,7 +1,7 @@
-import { chunkCost, STREAM_WINDOW } from '@troupe/shared/call-messages';
-import type { LinkedQueue, Queueable } from '@troupe/shared/linked-queue';
-import { EMPTY_BODY, type OutgoingQuery, type ReplyHead } from '@troupe/shared/query';
-import type { Span } from '@troupe/shared/tracing';
+import { chunkCost, STREAM_WINDOW } from '@troupe/protocol/call/messages';
+import { EMPTY_BODY, type OutgoingQuery, type ReplyHead } from '@troupe/protocol/call/query';
+import type { LinkedQueue, Queueable } from '@troupe/shared/async/linked-queue';
+import type { Span } from '@troupe/shared/tracing/tracer';
 
 /** Gets `result`, or `open`, chunks and `end`; or `fail` at any point. Nothing after a cancel. */
 export interface CallObserver {

@@ -1,4 +1,4 @@
-import { type Deferred, deferred } from '@troupe/shared/deferred';
+import { type Deferred, deferred } from '@troupe/shared/async/deferred';
 import type { Call } from './call.js';
 
 /** Holds a stream's chunks until they are read. Reading is what gives the producer its credit. */

@@ -1,9 +1,9 @@
-import { encodeValue } from '@troupe/shared/codec';
-import { ServeError } from '@troupe/shared/errors';
-import { EMPTY_BODY, type Query } from '@troupe/shared/query';
-import { chooseRequestId } from '@troupe/shared/request-id';
-import type { Route } from '@troupe/shared/routes';
-import { tracer } from '@troupe/shared/tracing';
+import { EMPTY_BODY, type Query } from '@troupe/protocol/call/query';
+import { chooseRequestId } from '@troupe/protocol/call/request-id';
+import { encodeValue } from '@troupe/protocol/codec/codec';
+import type { Route } from '@troupe/protocol/control/routes';
+import { ServeError } from '@troupe/shared/errors/serve-error';
+import { tracer } from '@troupe/shared/tracing/tracer';
 import { timedOut } from './route-errors.js';
 import type { Router } from './router.js';
 import { ValueCall } from './value-call.js';

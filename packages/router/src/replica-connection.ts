@@ -3,11 +3,12 @@ import {
   type ReplicaMessage,
   Say,
   toQueryMessage,
-} from '@troupe/shared/call-messages';
-import { decodeValue } from '@troupe/shared/codec';
-import { type Failure, fromFailure } from '@troupe/shared/failure';
-import { LinkedQueue } from '@troupe/shared/linked-queue';
-import type { Link, LinkHandlers, Transport } from '@troupe/shared/transport/transport';
+} from '@troupe/protocol/call/messages';
+import type { WireError } from '@troupe/protocol/call/wire-error';
+import { fromWireError } from '@troupe/protocol/call/wire-error';
+import { decodeValue } from '@troupe/protocol/codec/codec';
+import { LinkedQueue } from '@troupe/shared/async/linked-queue';
+import type { Link, LinkHandlers, Transport } from '@troupe/transport/transport';
 import type { Call, CallHolder } from './call.js';
 import { hashText } from './pick.js';
 
@@ -118,8 +119,8 @@ export class ReplicaConnection implements LinkHandlers<ReplicaMessage>, CallHold
       case Say.end:
         call.settle()?.end();
         break;
-      case Say.failure:
-        call.settle()?.fail(fromFailure(decodeValue(body) as Failure));
+      case Say.error:
+        call.settle()?.fail(fromWireError(decodeValue(body) as WireError));
         break;
     }
     this.calls.delete(call.id);

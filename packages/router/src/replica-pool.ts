@@ -1,5 +1,5 @@
-import type { Route } from '@troupe/shared/routes';
-import type { Transport } from '@troupe/shared/transport/transport';
+import type { Route } from '@troupe/protocol/control/routes';
+import type { Transport } from '@troupe/transport/transport';
 import { pickForKey, pickOfTwo } from './pick.js';
 import { type ConnectionOwner, ReplicaConnection } from './replica-connection.js';
 

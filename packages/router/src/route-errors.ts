@@ -1,6 +1,6 @@
-import { ServeError } from '@troupe/shared/errors';
-import { MAX_KEY_BYTES } from '@troupe/shared/query';
-import type { Route } from '@troupe/shared/routes';
+import { MAX_KEY_BYTES } from '@troupe/protocol/call/query';
+import type { Route } from '@troupe/protocol/control/routes';
+import { ServeError } from '@troupe/shared/errors/serve-error';
 
 export function overloaded({ deployment }: Route): ServeError {
   return new ServeError(503, `${deployment} has too many requests waiting. Try again shortly.`, {

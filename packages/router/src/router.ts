@@ -1,10 +1,10 @@
-import type { ServeError } from '@troupe/shared/errors';
-import { KeyLanes } from '@troupe/shared/key-lanes';
-import { LinkedQueue } from '@troupe/shared/linked-queue';
-import { bodyLength } from '@troupe/shared/query';
-import type { Demand, Route } from '@troupe/shared/routes';
-import { tracer } from '@troupe/shared/tracing';
-import type { Transport } from '@troupe/shared/transport/transport';
+import { bodyLength } from '@troupe/protocol/call/query';
+import type { Demand, Route } from '@troupe/protocol/control/routes';
+import { KeyLanes } from '@troupe/shared/async/key-lanes';
+import { LinkedQueue } from '@troupe/shared/async/linked-queue';
+import type { ServeError } from '@troupe/shared/errors/serve-error';
+import { tracer } from '@troupe/shared/tracing/tracer';
+import type { Transport } from '@troupe/transport/transport';
 import { Alarm } from './alarm.js';
 import type { Call, CallHolder } from './call.js';
 import { DemandMeter } from './demand-meter.js';

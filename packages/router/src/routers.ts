@@ -1,5 +1,5 @@
-import type { Demand, Route } from '@troupe/shared/routes';
-import type { Transport } from '@troupe/shared/transport/transport';
+import type { Demand, Route } from '@troupe/protocol/control/routes';
+import type { Transport } from '@troupe/transport/transport';
 import { Router } from './router.js';
 
 /** The routers of one process, kept in step with the routes that the controller sends. */

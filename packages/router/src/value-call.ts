@@ -1,6 +1,6 @@
-import { decodeValue } from '@troupe/shared/codec';
-import { deferred } from '@troupe/shared/deferred';
-import type { Query, ReplyHead } from '@troupe/shared/query';
+import type { Query, ReplyHead } from '@troupe/protocol/call/query';
+import { decodeValue } from '@troupe/protocol/codec/codec';
+import { deferred } from '@troupe/shared/async/deferred';
 import { Call, type CallObserver } from './call.js';
 import { ChunkReader } from './chunk-reader.js';
 

@@ -1,4 +1,4 @@
-import type { DeploymentOptions } from '@troupe/shared/options';
+import type { DeploymentOptions } from '@troupe/protocol/control/options';
 import type { Handle } from './handle.js';
 import { mark } from './marks.js';
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { setImmediate as turn } from 'node:timers/promises';
-import { ServeError } from '@troupe/shared/errors';
+import { ServeError } from '@troupe/shared/errors/serve-error';
 import fc from 'fast-check';
 import { batch } from '../src/batch/batch.js';
 import { Caller, gate, outcomes } from './batch-caller.js';

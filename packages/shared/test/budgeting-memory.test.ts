@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
-import { decompress } from '../src/decompress.js';
-import { MemoryPool } from '../src/memory-pool.js';
+import { decompress } from '../src/bytes/decompress.js';
+import { MemoryPool } from '../src/bytes/memory-pool.js';
 
 const MiB = 2 ** 20;
 let holders: any[] = [];

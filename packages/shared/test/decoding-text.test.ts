@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { decodeText } from '../src/text.js';
+import { decodeText } from '../src/bytes/text.js';
 
 const bytes = (text) => Buffer.from(text, 'latin1');
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { readTracingSettings } from '../src/opentelemetry/settings.js';
-import { formatTraceContext, parseTraceContext } from '../src/opentelemetry/trace-context.js';
+import { readTracingSettings } from '../src/tracing/settings.js';
+import { formatTraceContext, parseTraceContext } from '../src/tracing/trace-context.js';
 
 const endpoint = { OTEL_EXPORTER_OTLP_ENDPOINT: 'http://localhost:4318' };
 

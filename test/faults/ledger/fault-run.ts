@@ -1,4 +1,4 @@
-import { messageOf } from '@troupe/shared/failure';
+import { messageOf } from '@troupe/shared/errors/thrown';
 import { defer } from '../../support/index.js';
 import { audit } from './audit.js';
 import { tabulate } from './figures.js';

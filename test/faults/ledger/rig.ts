@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
-import type { ClusterStatus, ReplicaStatus } from '@troupe/shared/status';
+import type { ClusterStatus, ReplicaStatus } from '@troupe/protocol/control/status';
 import {
   CLI,
   type Cluster,

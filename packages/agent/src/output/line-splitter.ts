@@ -1,5 +1,5 @@
 import { StringDecoder } from 'node:string_decoder';
-import { RECORD_MARK } from '@troupe/shared/replica-messages';
+import { RECORD_MARK } from '@troupe/protocol/agent/messages';
 
 /** In UTF-16 units. The rest of a longer line is skipped as it arrives, and never held. */
 export const MAX_LINE_LENGTH = 128 * 1024;

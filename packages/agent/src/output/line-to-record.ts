@@ -1,5 +1,5 @@
-import { RECORD_MARK } from '@troupe/shared/replica-messages';
-import type { LogLevel, LogRecord } from '@troupe/shared/status';
+import { RECORD_MARK } from '@troupe/protocol/agent/messages';
+import type { LogLevel, LogRecord } from '@troupe/shared/log/record';
 import { MAX_LINE_LENGTH } from './line-splitter.js';
 import type { Redactor } from './redact.js';
 

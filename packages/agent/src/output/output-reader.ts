@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import type { LogLevel, LogRecord } from '@troupe/shared/status';
+import type { LogLevel, LogRecord } from '@troupe/shared/log/record';
 import { type Allowance, Budget } from './budget.js';
 import { FloodGate } from './flood-gate.js';
 import { LineSplitter } from './line-splitter.js';

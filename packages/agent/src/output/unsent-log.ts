@@ -1,5 +1,5 @@
-import { FairLog } from '@troupe/shared/fair-log';
-import type { LogRecord } from '@troupe/shared/status';
+import { FairLog } from '@troupe/shared/log/fair-log';
+import type { LogRecord } from '@troupe/shared/log/record';
 
 /** Kept for the controller while there is none, or while it is behind. */
 const CAPACITY_BYTES = 8 << 20;

@@ -1,10 +1,10 @@
 import { existsSync, lstatSync, readdirSync, realpathSync } from 'node:fs';
 import { mkdir, symlink } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
-import { shortHash } from '@troupe/shared/hash';
-import { installation, PACKAGE_NAME } from '@troupe/shared/installation';
-import { inParallel } from '@troupe/shared/release/in-parallel';
-import { foldersUpFrom } from '@troupe/shared/release/package-json';
+import { foldersUpFrom } from '@troupe/release/snapshot/package-json';
+import { inParallel } from '@troupe/shared/async/in-parallel';
+import { shortHash } from '@troupe/shared/bytes/hash';
+import { installation, PACKAGE_NAME } from '@troupe/shared/process/installation';
 import { makeFolderOnce } from './atomic-folder.js';
 
 function namesIn(folder: string): string[] {

@@ -2,9 +2,9 @@ import { execFile } from 'node:child_process';
 import { cp, mkdir, rm, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { OperatorError } from '@troupe/shared/failure';
-import { installation, PACKAGE_NAME } from '@troupe/shared/installation';
-import { redactUrls } from '@troupe/shared/log';
+import { OperatorError } from '@troupe/shared/errors/operator-error';
+import { redactUrls } from '@troupe/shared/log/logger';
+import { installation, PACKAGE_NAME } from '@troupe/shared/process/installation';
 import type { InstallPlan } from './install-plan.js';
 
 const INSTALL_TIMEOUT_MS = 15 * 60_000;

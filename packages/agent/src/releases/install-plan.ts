@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import { OperatorError } from '@troupe/shared/failure';
-import { PACKAGE_NAME } from '@troupe/shared/installation';
-import { isInsidePath } from '@troupe/shared/release/file-list';
-import type { PackageJson } from '@troupe/shared/release/package-json';
+import { isInsidePath } from '@troupe/release/snapshot/file-list';
+import type { PackageJson } from '@troupe/release/snapshot/package-json';
+import { OperatorError } from '@troupe/shared/errors/operator-error';
+import { PACKAGE_NAME } from '@troupe/shared/process/installation';
 import type { NpmLockfile, ProjectNeeds } from './project-needs.js';
 
 const INSTALL_SCRIPTS = ['preinstall', 'install', 'postinstall'];

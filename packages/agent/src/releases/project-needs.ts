@@ -1,13 +1,13 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { PACKAGE_NAME } from '@troupe/shared/installation';
-import { LOCKFILES } from '@troupe/shared/release/ignore-rules';
+import { LOCKFILES } from '@troupe/release/snapshot/ignore-rules';
 import {
   foldersUpFrom,
   type PackageJson,
   readJsonFile,
   readPackageJson,
-} from '@troupe/shared/release/package-json';
+} from '@troupe/release/snapshot/package-json';
+import { PACKAGE_NAME } from '@troupe/shared/process/installation';
 
 export interface NpmLockfile {
   packages?: Record<string, PackageJson & { resolved?: string; link?: boolean }>;

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { installation } from '@troupe/shared/installation';
+import { installation } from '@troupe/shared/process/installation';
 import { makeFolderOnce, setLink } from './atomic-folder.js';
 import { borrowPackages } from './borrow-packages.js';
 import { installPackages } from './install-packages.js';

@@ -1,10 +1,11 @@
 import { mkdir, readdir, realpath, stat, utimes } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import type { Source } from '@troupe/shared/application';
-import { messageOf, OperatorError } from '@troupe/shared/failure';
-import type { Logger } from '@troupe/shared/log';
-import { BlobStore } from '@troupe/shared/release/blob-store';
-import type { Store } from '@troupe/shared/store/store';
+import type { Source } from '@troupe/protocol/control/application';
+import { BlobStore } from '@troupe/release/blobs/blob-store';
+import { OperatorError } from '@troupe/shared/errors/operator-error';
+import { messageOf } from '@troupe/shared/errors/thrown';
+import type { Logger } from '@troupe/shared/log/logger';
+import type { Store } from '@troupe/store/store';
 import { makeFolderOnce, removeFolder } from './atomic-folder.js';
 import { providePackages } from './provide-packages.js';
 import { PROJECT_FOLDER, unpack } from './unpack.js';

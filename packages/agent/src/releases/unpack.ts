@@ -1,9 +1,9 @@
 import { mkdir, open, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
-import type { BlobStore } from '@troupe/shared/release/blob-store';
-import type { SnapshotFile } from '@troupe/shared/release/file-list';
-import { formatBytes } from '@troupe/shared/release/format-bytes';
-import { inParallel } from '@troupe/shared/release/in-parallel';
+import type { BlobStore } from '@troupe/release/blobs/blob-store';
+import type { SnapshotFile } from '@troupe/release/snapshot/file-list';
+import { inParallel } from '@troupe/shared/async/in-parallel';
+import { formatBytes } from '@troupe/shared/bytes/format-bytes';
 
 export const PROJECT_FOLDER = 'project';
 

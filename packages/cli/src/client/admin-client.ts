@@ -1,11 +1,12 @@
 import { networkInterfaces } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { AdminRequest } from '@troupe/controller/admin/admin-request';
-import type { Release } from '@troupe/shared/application';
-import { messageOf, OperatorError } from '@troupe/shared/failure';
-import { isLoopback } from '@troupe/shared/listen';
-import type { BlobTarget } from '@troupe/shared/release/upload-snapshot';
-import type { ClusterStatus, LogPage, ScaleRequest } from '@troupe/shared/status';
+import type { Release } from '@troupe/protocol/control/application';
+import type { ClusterStatus, LogPage, ScaleRequest } from '@troupe/protocol/control/status';
+import type { BlobTarget } from '@troupe/release/blobs/upload-snapshot';
+import { OperatorError } from '@troupe/shared/errors/operator-error';
+import { messageOf } from '@troupe/shared/errors/thrown';
+import { isLoopback } from '@troupe/shared/process/listen';
 import { readToken } from '../admin-token.js';
 import type { ClientFlags } from '../flags.js';
 

@@ -1,6 +1,6 @@
-import { OperatorError } from '@troupe/shared/failure';
-import { offerNames } from '@troupe/shared/spec/suggest';
-import type { ClusterStatus } from '@troupe/shared/status';
+import type { ClusterStatus } from '@troupe/protocol/control/status';
+import { offerNames } from '@troupe/release/spec/suggest';
+import { OperatorError } from '@troupe/shared/errors/operator-error';
 
 /** Resolves `[application/]deployment` against what is deployed. */
 export function findDeployment(

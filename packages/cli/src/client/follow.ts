@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { OperatorError } from '@troupe/shared/failure';
-import { plainText } from '@troupe/shared/log-format';
-import type { ApplicationStatus, DeploymentStatus } from '@troupe/shared/status';
+import type { ApplicationStatus, DeploymentStatus } from '@troupe/protocol/control/status';
+import { OperatorError } from '@troupe/shared/errors/operator-error';
+import { plainText } from '@troupe/shared/log/format';
 import { type AdminClient, ControllerUnavailable } from './admin-client.js';
 
 const POLL_MS = 100;

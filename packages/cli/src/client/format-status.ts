@@ -1,5 +1,9 @@
-import { type Color, paint, plainText } from '@troupe/shared/log-format';
-import type { ApplicationStatus, ClusterStatus, DeploymentStatus } from '@troupe/shared/status';
+import type {
+  ApplicationStatus,
+  ClusterStatus,
+  DeploymentStatus,
+} from '@troupe/protocol/control/status';
+import { type Color, paint, plainText } from '@troupe/shared/log/format';
 
 const STATE_COLORS: Record<string, Color> = {
   RUNNING: 'green',

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Controller } from '@troupe/controller/controller';
-import { messageOf } from '@troupe/shared/failure';
-import type { Logger } from '@troupe/shared/log';
+import { messageOf } from '@troupe/shared/errors/thrown';
+import type { Logger } from '@troupe/shared/log/logger';
 import type { Command } from 'commander';
 import { AdminClient, ControllerUnavailable } from '../client/admin-client.js';
 import { requireNats, type ServerFlags, withExamples, withServerFlags } from '../flags.js';

@@ -1,7 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
-import { messageOf, OperatorError } from '@troupe/shared/failure';
-import { builtFile, installation, PACKAGE_NAME } from '@troupe/shared/installation';
+import { OperatorError } from '@troupe/shared/errors/operator-error';
+import { messageOf } from '@troupe/shared/errors/thrown';
+import { builtFile, installation, PACKAGE_NAME } from '@troupe/shared/process/installation';
 import type { Command } from 'commander';
 import { withExamples } from '../flags.js';
 

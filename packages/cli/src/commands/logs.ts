@@ -1,7 +1,7 @@
 import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { formatLogRecord, wantsColor } from '@troupe/shared/log-format';
-import type { LogRecord } from '@troupe/shared/status';
+import { formatLogRecord, wantsColor } from '@troupe/shared/log/format';
+import type { LogRecord } from '@troupe/shared/log/record';
 import type { Command } from 'commander';
 import { AdminClient, ControllerUnavailable } from '../client/admin-client.js';
 import { findDeployment } from '../client/find-deployment.js';

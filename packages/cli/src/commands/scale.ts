@@ -1,5 +1,5 @@
-import { OperatorError } from '@troupe/shared/failure';
-import type { DeploymentStatus } from '@troupe/shared/status';
+import type { DeploymentStatus } from '@troupe/protocol/control/status';
+import { OperatorError } from '@troupe/shared/errors/operator-error';
 import type { Command } from 'commander';
 import { AdminClient } from '../client/admin-client.js';
 import { findDeployment } from '../client/find-deployment.js';

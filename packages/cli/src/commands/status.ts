@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { wantsColor } from '@troupe/shared/log-format';
+import { wantsColor } from '@troupe/shared/log/format';
 import type { Command } from 'commander';
 import { AdminClient, ControllerUnavailable } from '../client/admin-client.js';
 import { formatStatus } from '../client/format-status.js';

@@ -1,4 +1,4 @@
-import { OperatorError } from '@troupe/shared/failure';
+import { OperatorError } from '@troupe/shared/errors/operator-error';
 import type { Command } from 'commander';
 import { readToken } from '../admin-token.js';
 import { withClientFlags, withExamples } from '../flags.js';

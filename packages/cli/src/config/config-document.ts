@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
-import { messageOf, OperatorError } from '@troupe/shared/failure';
-import { hideAssignment, type Path } from '@troupe/shared/spec/problems';
-import { decodeText } from '@troupe/shared/text';
+import { hideAssignment, type Path } from '@troupe/release/spec/problems';
+import { decodeText } from '@troupe/shared/bytes/text';
+import { OperatorError } from '@troupe/shared/errors/operator-error';
+import { messageOf } from '@troupe/shared/errors/thrown';
 import {
   type Document,
   isAlias,

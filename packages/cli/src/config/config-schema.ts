@@ -1,12 +1,12 @@
-import { NAME_PATTERN } from '@troupe/shared/spec/names';
+import { NAME_PATTERN } from '@troupe/release/spec/names';
 import {
   argsSchema,
   closedObject,
   nameSchema,
   optionsSchema,
   routePrefixSchema,
-} from '@troupe/shared/spec/option-schemas';
-import { type Owner, valueAt } from '@troupe/shared/spec/problems';
+} from '@troupe/release/spec/option-schemas';
+import { type Owner, valueAt } from '@troupe/release/spec/problems';
 import { z } from 'zod';
 
 const TEXT_LIKE_TYPES = ['string', 'number', 'boolean'] as const;

@@ -1,12 +1,12 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, relative, resolve, sep } from 'node:path';
-import { PACKAGE_NAME } from '@troupe/shared/installation';
 import {
   foldersUpFrom,
   nearestPackageFolder,
   readPackageJson,
-} from '@troupe/shared/release/package-json';
-import { closestName } from '@troupe/shared/spec/suggest';
+} from '@troupe/release/snapshot/package-json';
+import { closestName } from '@troupe/release/spec/suggest';
+import { PACKAGE_NAME } from '@troupe/shared/process/installation';
 import type { Target } from './target.js';
 
 export const MODULE_EXTENSION = /\.([cm]?[jt]s|[jt]sx)$/i;

@@ -1,5 +1,5 @@
-import { OperatorError } from '@troupe/shared/failure';
-import { NAME_PATTERN, NAME_RULE, normalizeRoutePrefix } from '@troupe/shared/spec/names';
+import { NAME_PATTERN, NAME_RULE, normalizeRoutePrefix } from '@troupe/release/spec/names';
+import { OperatorError } from '@troupe/shared/errors/operator-error';
 import { findProject, MODULE_EXTENSION, missingFileProblem } from './find-project.js';
 import { DEFAULT_APPLICATION, type Target } from './target.js';
 

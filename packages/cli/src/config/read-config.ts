@@ -1,9 +1,9 @@
 import { dirname, resolve } from 'node:path';
-import { OperatorError } from '@troupe/shared/failure';
-import { findConflicts } from '@troupe/shared/spec/conflicts';
-import { normalizeRoutePrefix } from '@troupe/shared/spec/names';
-import type { Override } from '@troupe/shared/spec/overrides';
-import { findProblems, type Path, type Problem, valueAt } from '@troupe/shared/spec/problems';
+import { findConflicts } from '@troupe/release/spec/conflicts';
+import { normalizeRoutePrefix } from '@troupe/release/spec/names';
+import type { Override } from '@troupe/release/spec/overrides';
+import { findProblems, type Path, type Problem, valueAt } from '@troupe/release/spec/problems';
+import { OperatorError } from '@troupe/shared/errors/operator-error';
 import { ConfigDocument } from './config-document.js';
 import { type Config, configSchema, ownerIn } from './config-schema.js';
 import { findProject, MODULE_EXTENSION, missingFileProblem } from './find-project.js';

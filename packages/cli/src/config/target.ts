@@ -1,5 +1,5 @@
-import type { JsonValue } from '@troupe/shared/options';
-import type { Override } from '@troupe/shared/spec/overrides';
+import type { JsonValue } from '@troupe/protocol/control/options';
+import type { Override } from '@troupe/release/spec/overrides';
 
 export const DEFAULT_APPLICATION = 'default';
 

@@ -1,5 +1,5 @@
-import { paint, wantsColor } from '@troupe/shared/log-format';
-import type { ApiManifest } from '@troupe/shared/manifest';
+import type { ApiManifest } from '@troupe/protocol/control/manifest';
+import { paint, wantsColor } from '@troupe/shared/log/format';
 import type { Prepared } from './prepare-release.js';
 
 const MAX_EXAMPLE_DEPTH = 4;

@@ -1,4 +1,4 @@
-import type { Release, Source } from '@troupe/shared/application';
+import type { Release, Source } from '@troupe/protocol/control/application';
 import type { Target } from '../config/target.js';
 import { readManifest } from './read-manifest.js';
 
@@ -11,7 +11,7 @@ export interface Prepared {
 export async function prepareRelease(target: Target, source: Source): Promise<Prepared> {
   const [manifest, { makeRelease }] = await Promise.all([
     readManifest(target),
-    import('@troupe/shared/spec/make-release'),
+    import('@troupe/release/spec/make-release'),
   ]);
   return { name: target.name, ...makeRelease({ ...target, source, manifest }) };
 }

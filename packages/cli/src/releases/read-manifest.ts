@@ -1,8 +1,8 @@
 import { fork } from 'node:child_process';
-import { deferred } from '@troupe/shared/deferred';
-import { OperatorError } from '@troupe/shared/failure';
-import { builtFile } from '@troupe/shared/installation';
-import type { Manifest, ManifestAnswer, ManifestQuestion } from '@troupe/shared/manifest';
+import type { Manifest, ManifestAnswer, ManifestQuestion } from '@troupe/protocol/control/manifest';
+import { deferred } from '@troupe/shared/async/deferred';
+import { OperatorError } from '@troupe/shared/errors/operator-error';
+import { builtFile } from '@troupe/shared/process/installation';
 import type { Target } from '../config/target.js';
 
 const TIMEOUT_MS = 120_000;

@@ -1,5 +1,5 @@
 import { dirname, resolve } from 'node:path';
-import { messageOf } from '@troupe/shared/failure';
+import { messageOf } from '@troupe/shared/errors/thrown';
 import { loadTargets, type TargetFlags } from '../config/load-targets.js';
 import type { ServerFlags } from '../flags.js';
 import { serveUntilStopped } from '../roles/serve-until-stopped.js';

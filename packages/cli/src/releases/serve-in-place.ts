@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Controller } from '@troupe/controller/controller';
-import { OperatorError } from '@troupe/shared/failure';
-import type { Logger } from '@troupe/shared/log';
+import { OperatorError } from '@troupe/shared/errors/operator-error';
+import type { Logger } from '@troupe/shared/log/logger';
 import type { Prepared } from './prepare-release.js';
 
 const POLL_MS = 20;

@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
-import { OperatorError } from '@troupe/shared/failure';
-import { formatBytes } from '@troupe/shared/release/format-bytes';
-import { type Snapshot, takeSnapshot } from '@troupe/shared/release/take-snapshot';
-import { uploadSnapshot } from '@troupe/shared/release/upload-snapshot';
+import { uploadSnapshot } from '@troupe/release/blobs/upload-snapshot';
+import { type Snapshot, takeSnapshot } from '@troupe/release/snapshot/take-snapshot';
+import { formatBytes } from '@troupe/shared/bytes/format-bytes';
+import { OperatorError } from '@troupe/shared/errors/operator-error';
 import type { AdminClient } from '../client/admin-client.js';
 import type { Target } from '../config/target.js';
 import { type Prepared, prepareRelease } from './prepare-release.js';

@@ -1,12 +1,13 @@
 import cluster, { type Worker } from 'node:cluster';
 import { once } from 'node:events';
+import type { TransportSettings } from '@troupe/protocol/agent/settings';
 import type { ProxySettings, RunningProxy } from '@troupe/proxy/proxy';
-import { deferred } from '@troupe/shared/deferred';
-import { messageOf, OperatorError } from '@troupe/shared/failure';
-import { builtFile } from '@troupe/shared/installation';
-import type { Logger } from '@troupe/shared/log';
-import type { LogLevel } from '@troupe/shared/status';
-import type { TransportSettings } from '@troupe/shared/transport/transport';
+import { deferred } from '@troupe/shared/async/deferred';
+import { OperatorError } from '@troupe/shared/errors/operator-error';
+import { messageOf } from '@troupe/shared/errors/thrown';
+import type { Logger } from '@troupe/shared/log/logger';
+import type { LogLevel } from '@troupe/shared/log/record';
+import { builtFile } from '@troupe/shared/process/installation';
 
 const RESTART_DELAY_MS = 500;
 

@@ -2,17 +2,23 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Controller } from '@troupe/controller/controller';
+import type { StoreSettings, TransportSettings } from '@troupe/protocol/agent/settings';
 import type { RunningProxy } from '@troupe/proxy/proxy';
-import { messageOf } from '@troupe/shared/failure';
-import { isLoopback } from '@troupe/shared/listen';
-import { createLogger, type Logger, type LogSink, standardOutputSink } from '@troupe/shared/log';
-import { startTracing } from '@troupe/shared/start-tracing';
-import { openStore, type StoreSettings } from '@troupe/shared/store/open-store';
-import type { Store } from '@troupe/shared/store/store';
-import { tracer } from '@troupe/shared/tracing';
-import { makeSocketFolder } from '@troupe/shared/transport/local-carrier';
-import { openTransport } from '@troupe/shared/transport/open-transport';
-import type { Transport, TransportSettings } from '@troupe/shared/transport/transport';
+import { messageOf } from '@troupe/shared/errors/thrown';
+import {
+  createLogger,
+  type Logger,
+  type LogSink,
+  standardOutputSink,
+} from '@troupe/shared/log/logger';
+import { isLoopback } from '@troupe/shared/process/listen';
+import { startTracing } from '@troupe/shared/tracing/start-tracing';
+import { tracer } from '@troupe/shared/tracing/tracer';
+import { openStore } from '@troupe/store/open-store';
+import type { Store } from '@troupe/store/store';
+import { makeSocketFolder } from '@troupe/transport/local/local-carrier';
+import { openTransport } from '@troupe/transport/open-transport';
+import type { Transport } from '@troupe/transport/transport';
 import { readOrGenerateToken } from '../admin-token.js';
 import type { ServerFlags } from '../flags.js';
 

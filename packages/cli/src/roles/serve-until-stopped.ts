@@ -1,4 +1,4 @@
-import { deferred } from '@troupe/shared/deferred';
+import { deferred } from '@troupe/shared/async/deferred';
 import type { ServerFlags } from '../flags.js';
 import { Roles } from './roles.js';
 

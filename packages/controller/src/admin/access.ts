@@ -1,7 +1,7 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
-import { ServeError } from '@troupe/shared/errors';
-import { isLoopback } from '@troupe/shared/listen';
+import { ServeError } from '@troupe/shared/errors/serve-error';
+import { isLoopback } from '@troupe/shared/process/listen';
 
 /**
  * On loopback there may be no token, so a web page must be kept out: it could post here from its own

@@ -1,9 +1,9 @@
 import { unescape as decodeSegment } from 'node:querystring';
-import { ServeError } from '@troupe/shared/errors';
-import { messageOf } from '@troupe/shared/failure';
-import type { Logger } from '@troupe/shared/log';
-import { BlobStore } from '@troupe/shared/release/blob-store';
-import { decodeText } from '@troupe/shared/text';
+import { BlobStore } from '@troupe/release/blobs/blob-store';
+import { decodeText } from '@troupe/shared/bytes/text';
+import { ServeError } from '@troupe/shared/errors/serve-error';
+import { messageOf } from '@troupe/shared/errors/thrown';
+import type { Logger } from '@troupe/shared/log/logger';
 import type { Vault } from '../desired/records.js';
 import type { Leader } from '../leader.js';
 import { ActivityHistory } from '../observe/activity-history.js';
@@ -25,8 +25,8 @@ interface Call {
 }
 
 /** On demand, because validation loads zod, which a cluster that is only serving never needs. */
-const parsers = (): Promise<typeof import('@troupe/shared/spec/parse-requests')> =>
-  import('@troupe/shared/spec/parse-requests');
+const parsers = (): Promise<typeof import('@troupe/release/spec/parse-requests')> =>
+  import('@troupe/release/spec/parse-requests');
 
 function parseJson(body: Uint8Array): unknown {
   try {

@@ -1,7 +1,7 @@
-import { ServeError } from '@troupe/shared/errors';
-import { toError } from '@troupe/shared/failure';
-import type { Logger } from '@troupe/shared/log';
-import { StoreUnavailable } from '@troupe/shared/store/store';
+import { ServeError } from '@troupe/shared/errors/serve-error';
+import { toError } from '@troupe/shared/errors/thrown';
+import type { Logger } from '@troupe/shared/log/logger';
+import { StoreUnavailable } from '@troupe/store/store';
 
 /** Plain data, so that a standby can pass it to the leader as it is. */
 export interface AdminRequest {

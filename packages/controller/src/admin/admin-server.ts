@@ -1,7 +1,7 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import { ServeError } from '@troupe/shared/errors';
-import { isLoopback, listen } from '@troupe/shared/listen';
-import type { Logger } from '@troupe/shared/log';
+import { ServeError } from '@troupe/shared/errors/serve-error';
+import type { Logger } from '@troupe/shared/log/logger';
+import { isLoopback, listen } from '@troupe/shared/process/listen';
 import type { Controller } from '../controller.js';
 import { refuseForeignPages, requireToken } from './access.js';
 import { type AdminResponse, errorResponse } from './admin-request.js';

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { builtFile } from '@troupe/shared/installation';
+import { builtFile } from '@troupe/shared/process/installation';
 
 export interface DashboardFile {
   headers: Record<string, string>;

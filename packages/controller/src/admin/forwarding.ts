@@ -1,7 +1,7 @@
 // What controllers say to each other: a standby passes admin requests on, and a new leader tells the
 // old one, which may be cut off from the store and so unaware that its lease has gone.
-import { deferred, finishesWithin } from '@troupe/shared/deferred';
-import type { Listener, Transport } from '@troupe/shared/transport/transport';
+import { deferred, finishesWithin } from '@troupe/shared/async/deferred';
+import type { Listener, Transport } from '@troupe/transport/transport';
 import type { AdminApi } from './admin-api.js';
 import type { AdminRequest, AdminResponse } from './admin-request.js';
 

@@ -1,4 +1,4 @@
-import type { Autoscaling } from '@troupe/shared/application';
+import type { Autoscaling } from '@troupe/protocol/control/application';
 
 /** The short window is this fraction of the long one. */
 const BURST_WINDOW_SHARE = 0.1;

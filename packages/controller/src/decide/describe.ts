@@ -1,10 +1,10 @@
-import type { ApplicationRecord, DeploymentSpec } from '@troupe/shared/application';
+import type { ApplicationRecord, DeploymentSpec } from '@troupe/protocol/control/application';
 import type {
   ApplicationStatus,
   DeploymentState,
   DeploymentStatus,
   ReplicaStatus,
-} from '@troupe/shared/status';
+} from '@troupe/protocol/control/status';
 import type { Action } from './reconcile.js';
 import {
   countOf,

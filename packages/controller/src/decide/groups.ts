@@ -1,4 +1,8 @@
-import type { ApplicationRecord, DeploymentSpec, Release } from '@troupe/shared/application';
+import type {
+  ApplicationRecord,
+  DeploymentSpec,
+  Release,
+} from '@troupe/protocol/control/application';
 import {
   countOf,
   groupBy,

@@ -1,4 +1,8 @@
-import type { ApplicationRecord, Build, DeploymentSpec } from '@troupe/shared/application';
+import type {
+  ApplicationRecord,
+  Build,
+  DeploymentSpec,
+} from '@troupe/protocol/control/application';
 import { type Group, groupReplicas } from './groups.js';
 import { Capacity, type Placement } from './placement.js';
 import { findDisplaceable, findFailure, isRolledOut, isSwapping } from './rollout.js';

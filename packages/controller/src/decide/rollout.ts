@@ -1,4 +1,4 @@
-import { shortHash } from '@troupe/shared/hash';
+import { shortHash } from '@troupe/shared/bytes/hash';
 import type { Group } from './groups.js';
 import { Capacity } from './placement.js';
 import { MAX_ATTEMPTS } from './trouble.js';

@@ -1,6 +1,10 @@
-import type { ApplicationRecord, DeploymentSpec, Release } from '@troupe/shared/application';
-import type { BuildRoute } from '@troupe/shared/control-messages';
-import type { IngressRoute, Route } from '@troupe/shared/routes';
+import type {
+  ApplicationRecord,
+  DeploymentSpec,
+  Release,
+} from '@troupe/protocol/control/application';
+import type { BuildRoute } from '@troupe/protocol/control/messages';
+import type { IngressRoute, Route } from '@troupe/protocol/control/routes';
 import { MAX_ATTEMPTS } from './trouble.js';
 import {
   countOf,

@@ -1,7 +1,11 @@
 // What the controller's decisions are made from. Nothing under decide/ reads a clock or does I/O.
-import type { ApplicationRecord, Count, DeploymentSpec } from '@troupe/shared/application';
-import type { ReplicaOrder, ReplicaReport } from '@troupe/shared/control-messages';
-import type { ReplicaState } from '@troupe/shared/status';
+import type {
+  ApplicationRecord,
+  Count,
+  DeploymentSpec,
+} from '@troupe/protocol/control/application';
+import type { ReplicaOrder, ReplicaReport } from '@troupe/protocol/control/messages';
+import type { ReplicaState } from '@troupe/protocol/control/status';
 
 export interface Node {
   id: string;

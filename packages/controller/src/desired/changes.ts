@@ -1,9 +1,9 @@
 // Each way in which an application's record can change, as a pure function.
-import type { ApplicationRecord, Release } from '@troupe/shared/application';
-import { ServeError } from '@troupe/shared/errors';
-import { scaledCount } from '@troupe/shared/spec/count';
-import { offerNames } from '@troupe/shared/spec/suggest';
-import type { ScaleRequest } from '@troupe/shared/status';
+import type { ApplicationRecord, Release } from '@troupe/protocol/control/application';
+import type { ScaleRequest } from '@troupe/protocol/control/status';
+import { scaledCount } from '@troupe/release/spec/count';
+import { offerNames } from '@troupe/release/spec/suggest';
+import { ServeError } from '@troupe/shared/errors/serve-error';
 import { countOf, sameCount } from '../decide/world.js';
 
 /** With the current one, five releases are kept. */

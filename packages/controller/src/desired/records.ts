@@ -1,7 +1,7 @@
-import type { ApplicationRecord } from '@troupe/shared/application';
-import { ServeError } from '@troupe/shared/errors';
-import { OperatorError } from '@troupe/shared/failure';
-import type { Claim, Store } from '@troupe/shared/store/store';
+import type { ApplicationRecord } from '@troupe/protocol/control/application';
+import { OperatorError } from '@troupe/shared/errors/operator-error';
+import { ServeError } from '@troupe/shared/errors/serve-error';
+import type { Claim, Store } from '@troupe/store/store';
 import { emptyRecord } from './changes.js';
 
 const KEY_PREFIX = 'application/';

@@ -1,5 +1,5 @@
+import type { Activity, ActivityPoint } from '@troupe/protocol/control/status';
 import type { Series } from '@troupe/shared/metrics/series';
-import type { Activity, ActivityPoint } from '@troupe/shared/status';
 import {
   type ActivityCounts,
   AT,

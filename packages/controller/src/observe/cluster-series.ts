@@ -1,6 +1,6 @@
+import type { ReplicaState } from '@troupe/protocol/control/status';
 import { METRICS } from '@troupe/shared/metrics/catalogue';
 import type { Definition, Labels, Series } from '@troupe/shared/metrics/series';
-import type { ReplicaState } from '@troupe/shared/status';
 import { sumDemand } from '../autoscaler.js';
 import { deploymentKey } from '../decide/world.js';
 import type { Leader } from '../leader.js';

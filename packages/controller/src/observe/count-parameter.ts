@@ -1,4 +1,4 @@
-import { ServeError } from '@troupe/shared/errors';
+import { ServeError } from '@troupe/shared/errors/serve-error';
 
 /** Reads a query parameter that counts something, and holds it to `most`. */
 export function countParameter(

@@ -1,5 +1,5 @@
-import type { Logger } from '@troupe/shared/log';
-import type { ClusterEvent } from '@troupe/shared/status';
+import type { ClusterEvent } from '@troupe/protocol/control/status';
+import type { Logger } from '@troupe/shared/log/logger';
 
 const MAX_EVENTS = 200;
 

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { FairLog, type LogEntry } from '@troupe/shared/fair-log';
-import type { LogPage, LogRecord } from '@troupe/shared/status';
+import type { LogPage } from '@troupe/protocol/control/status';
+import { FairLog, type LogEntry } from '@troupe/shared/log/fair-log';
+import type { LogRecord } from '@troupe/shared/log/record';
 import { countParameter } from './count-parameter.js';
 
 const CAPACITY_BYTES = 32 << 20;

@@ -1,4 +1,4 @@
-import type { Activity } from '@troupe/shared/status';
+import type { Activity } from '@troupe/protocol/control/status';
 import type { VNode } from 'preact';
 import { get } from '../data/admin-api.js';
 import { usePoll } from '../data/use-poll.js';

@@ -1,4 +1,4 @@
-import type { ActivityPoint } from '@troupe/shared/status';
+import type { ActivityPoint } from '@troupe/protocol/control/status';
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';

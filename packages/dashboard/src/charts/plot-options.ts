@@ -1,4 +1,4 @@
-import type { ActivityPoint } from '@troupe/shared/status';
+import type { ActivityPoint } from '@troupe/protocol/control/status';
 import type uPlot from 'uplot';
 import { formatClock } from '../format.js';
 

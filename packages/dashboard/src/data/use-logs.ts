@@ -1,4 +1,5 @@
-import type { LogPage, LogRecord } from '@troupe/shared/status';
+import type { LogPage } from '@troupe/protocol/control/status';
+import type { LogRecord } from '@troupe/shared/log/record';
 import { get } from './admin-api.js';
 import { usePoll } from './use-poll.js';
 

@@ -3,7 +3,7 @@ import type {
   ActivityPoint,
   ApplicationStatus,
   DeploymentStatus,
-} from '@troupe/shared/status';
+} from '@troupe/protocol/control/status';
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { Card } from '../card.js';

@@ -1,4 +1,4 @@
-import type { ApplicationStatus } from '@troupe/shared/status';
+import type { ApplicationStatus } from '@troupe/protocol/control/status';
 import type { VNode } from 'preact';
 import { ActivityCharts } from '../charts/activity-charts.js';
 import { DeploymentGraph } from '../graph/deployment-graph.js';

@@ -1,4 +1,4 @@
-import type { ClusterStatus } from '@troupe/shared/status';
+import type { ClusterStatus } from '@troupe/protocol/control/status';
 import type { VNode } from 'preact';
 import { Card } from '../card.js';
 import { linkTo } from '../data/use-place.js';

@@ -1,4 +1,4 @@
-import type { DeploymentStatus, ScaleRequest } from '@troupe/shared/status';
+import type { DeploymentStatus, ScaleRequest } from '@troupe/protocol/control/status';
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { Card } from '../card.js';

@@ -1,4 +1,4 @@
-import type { ClusterEvent } from '@troupe/shared/status';
+import type { ClusterEvent } from '@troupe/protocol/control/status';
 import type { VNode } from 'preact';
 import { Card } from '../card.js';
 import { get } from '../data/admin-api.js';

@@ -1,4 +1,4 @@
-import type { LogRecord } from '@troupe/shared/status';
+import type { LogRecord } from '@troupe/shared/log/record';
 import type { VNode } from 'preact';
 import { formatClock } from '../format.js';
 

@@ -1,4 +1,4 @@
-import type { DeploymentStatus } from '@troupe/shared/status';
+import type { DeploymentStatus } from '@troupe/protocol/control/status';
 import type { VNode } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { Card } from '../card.js';

@@ -1,4 +1,4 @@
-import type { ReplicaStatus } from '@troupe/shared/status';
+import type { ReplicaStatus } from '@troupe/protocol/control/status';
 import { Fragment, type VNode } from 'preact';
 import { StateDot } from '../state-badge.js';
 

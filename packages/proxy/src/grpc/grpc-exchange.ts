@@ -5,10 +5,10 @@ import {
   type StatusObject,
   status,
 } from '@grpc/grpc-js';
-import type { ServeError } from '@troupe/shared/errors';
-import { packHeaders } from '@troupe/shared/query';
-import { chooseRequestId } from '@troupe/shared/request-id';
-import { type Span, tracer } from '@troupe/shared/tracing';
+import { packHeaders } from '@troupe/protocol/call/query';
+import { chooseRequestId } from '@troupe/protocol/call/request-id';
+import type { ServeError } from '@troupe/shared/errors/serve-error';
+import { type Span, tracer } from '@troupe/shared/tracing/tracer';
 import type { Gateway } from '../gateway.js';
 import { type KnownHeaders, traceOf } from '../http/request-headers.js';
 import { dropOverflowedDeadline, onBytesArrived, widenUploadWindow } from './bare-call.js';

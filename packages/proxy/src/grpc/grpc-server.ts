@@ -8,17 +8,17 @@ import {
 } from '@grpc/grpc-js';
 import { loadSync } from '@grpc/proto-loader';
 import { ReflectionService } from '@grpc/reflection';
-import { deferred, finishesWithin } from '@troupe/shared/deferred';
-import { ServeError } from '@troupe/shared/errors';
-import { publicError } from '@troupe/shared/failure';
-import { builtFile } from '@troupe/shared/installation';
-import { listen } from '@troupe/shared/listen';
+import { deferred, finishesWithin } from '@troupe/shared/async/deferred';
+import { ServeError } from '@troupe/shared/errors/serve-error';
+import { publicError } from '@troupe/shared/errors/thrown';
+import { builtFile } from '@troupe/shared/process/installation';
+import { listen } from '@troupe/shared/process/listen';
+import { answerCall, chooseIngress } from '../bentoml/bento-call.js';
+import { writeServiceMetadata } from '../bentoml/service-metadata.js';
 import type { Gateway } from '../gateway.js';
-import { answerCall, chooseIngress } from './bento-call.js';
 import { forReflection } from './descriptors.js';
 import { GrpcExchange, SERVICE_NAME } from './grpc-exchange.js';
 import { Health } from './health.js';
-import { writeServiceMetadata } from './service-metadata.js';
 import { toStatus } from './status.js';
 
 /** How long the last replies get to leave. An open reflection stream must not hold up the exit. */

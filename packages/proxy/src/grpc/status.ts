@@ -1,6 +1,6 @@
 import { Metadata, type StatusObject, status } from '@grpc/grpc-js';
-import type { ServeError } from '@troupe/shared/errors';
-import { stringifyJson } from '@troupe/shared/json';
+import { stringifyJson } from '@troupe/protocol/codec/json';
+import type { ServeError } from '@troupe/shared/errors/serve-error';
 
 const CODE_BY_HTTP_STATUS: Readonly<Record<number, status>> = {
   400: status.INVALID_ARGUMENT,

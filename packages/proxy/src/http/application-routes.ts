@@ -1,5 +1,5 @@
-import { ServeError } from '@troupe/shared/errors';
-import { type OutgoingQuery, packHeaders } from '@troupe/shared/query';
+import { type OutgoingQuery, packHeaders } from '@troupe/protocol/call/query';
+import { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Ingress } from '../gateway.js';
 import type { Exchange } from './exchange.js';
 import { HttpReply } from './http-reply.js';

@@ -1,8 +1,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { ServeError } from '@troupe/shared/errors';
-import { stringifyJson } from '@troupe/shared/json';
-import { chooseRequestId } from '@troupe/shared/request-id';
-import { type Span, tracer } from '@troupe/shared/tracing';
+import { chooseRequestId } from '@troupe/protocol/call/request-id';
+import { stringifyJson } from '@troupe/protocol/codec/json';
+import type { ServeError } from '@troupe/shared/errors/serve-error';
+import { type Span, tracer } from '@troupe/shared/tracing/tracer';
 import type { Gateway } from '../gateway.js';
 import type { RouteMetrics } from '../request-metrics.js';
 import { mergeCorsHeaders } from './cors.js';

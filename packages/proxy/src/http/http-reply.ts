@@ -1,6 +1,6 @@
+import type { OutgoingQuery, ReplyHead } from '@troupe/protocol/call/query';
+import { stringifyJson } from '@troupe/protocol/codec/json';
 import { Call, type CallObserver } from '@troupe/router/call';
-import { stringifyJson } from '@troupe/shared/json';
-import type { OutgoingQuery, ReplyHead } from '@troupe/shared/query';
 import type { Exchange } from './exchange.js';
 
 const END_EVENT = 'event: end\ndata: {}\n\n';

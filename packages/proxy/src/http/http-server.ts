@@ -1,7 +1,7 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { listen } from '@troupe/shared/listen';
+import { listen } from '@troupe/shared/process/listen';
 import type { Gateway } from '../gateway.js';
 import { serveApplication } from './application-routes.js';
 import { corsFor } from './cors.js';

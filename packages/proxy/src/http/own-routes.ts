@@ -1,4 +1,4 @@
-import { ServeError } from '@troupe/shared/errors';
+import { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Exchange } from './exchange.js';
 
 const OWN_ROUTES: Record<string, (exchange: Exchange) => void | Promise<void>> = {

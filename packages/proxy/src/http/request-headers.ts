@@ -1,4 +1,4 @@
-import { ServeError } from '@troupe/shared/errors';
+import { ServeError } from '@troupe/shared/errors/serve-error';
 
 /** The headers that the proxy itself acts on. */
 export interface KnownHeaders {

@@ -1,5 +1,5 @@
 // A tensor's elements as the binary extension carries them: little-endian, row-major, unpadded.
-import { elementCount, type Tensor, type TensorType } from '@troupe/shared/tensor';
+import { elementCount, type Tensor, type TensorType } from '@troupe/protocol/codec/tensor';
 import type { Allowance } from '../rpc/allowance.js';
 import { checkCount, decodeText, formatDims, invalidInput } from '../rpc/input-checks.js';
 import { allocateData, bytesOf, elementBytes, type NumericData } from '../rpc/tensor-bytes.js';

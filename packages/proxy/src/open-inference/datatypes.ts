@@ -1,4 +1,4 @@
-import type { TensorType } from '@troupe/shared/tensor';
+import type { TensorType } from '@troupe/protocol/codec/tensor';
 
 export const DATATYPES: Readonly<Record<TensorType, string>> = {
   bool: 'BOOL',

@@ -1,4 +1,4 @@
-import type { Tensor } from '@troupe/shared/tensor';
+import type { Tensor } from '@troupe/protocol/codec/tensor';
 import type { Allowance } from '../rpc/allowance.js';
 import { checkDims, invalidInput, quote } from '../rpc/input-checks.js';
 import { parseJson } from '../rpc/parse-json.js';

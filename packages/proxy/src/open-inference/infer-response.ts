@@ -1,4 +1,4 @@
-import { isTensor } from '@troupe/shared/tensor';
+import { isTensor } from '@troupe/protocol/codec/tensor';
 import { writeBinaryData } from './binary-data.js';
 import { DATATYPES } from './datatypes.js';
 import type { InferRequest } from './infer-request.js';

@@ -1,6 +1,6 @@
-import { encodeValue } from '@troupe/shared/codec';
-import { decompress } from '@troupe/shared/decompress';
-import { packHeaders, type Query } from '@troupe/shared/query';
+import { packHeaders, type Query } from '@troupe/protocol/call/query';
+import { encodeValue } from '@troupe/protocol/codec/codec';
+import { decompress } from '@troupe/shared/bytes/decompress';
 import type { Exchange } from '../http/exchange.js';
 import { keyOf, timeoutOf } from '../http/request-headers.js';
 import { Allowance } from '../rpc/allowance.js';

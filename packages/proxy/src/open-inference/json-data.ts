@@ -4,7 +4,7 @@ import {
   numberToFloat16,
   type Tensor,
   type TensorType,
-} from '@troupe/shared/tensor';
+} from '@troupe/protocol/codec/tensor';
 import type { Allowance } from '../rpc/allowance.js';
 import { checkCount, formatDims, invalidInput, quote } from '../rpc/input-checks.js';
 import { allocateData, elementBytes } from '../rpc/tensor-bytes.js';

@@ -1,4 +1,4 @@
-import type { ApiManifest, IoShape } from '@troupe/shared/manifest';
+import type { ApiManifest, IoShape } from '@troupe/protocol/control/manifest';
 import type { Ingress } from '../gateway.js';
 import { quote } from '../rpc/input-checks.js';
 import { DATATYPES } from './datatypes.js';

@@ -1,6 +1,6 @@
 import { unescape as decodeSegment } from 'node:querystring';
-import { ServeError } from '@troupe/shared/errors';
-import { installation } from '@troupe/shared/installation';
+import { ServeError } from '@troupe/shared/errors/serve-error';
+import { installation } from '@troupe/shared/process/installation';
 import type { Exchange } from '../http/exchange.js';
 import { infer } from './infer.js';
 import { findModel, modelMetadata, modelsOf, whyNoModel } from './models.js';

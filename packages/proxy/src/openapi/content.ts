@@ -1,6 +1,7 @@
 // What an `IoShape` looks like over HTTP, as OpenAPI's maps from media type to schema.
-import type { ColumnType, IoShape } from '@troupe/shared/manifest';
-import type { TensorType } from '@troupe/shared/tensor';
+
+import type { TensorType } from '@troupe/protocol/codec/tensor';
+import type { ColumnType, IoShape } from '@troupe/protocol/control/manifest';
 import type { Components, JsonSchema } from './components.js';
 
 export type Content = Record<string, { schema: JsonSchema; example?: unknown; encoding?: object }>;

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { builtFile } from '@troupe/shared/installation';
+import { builtFile } from '@troupe/shared/process/installation';
 
 /** Each comes after those that it imports, so that joined they are one module. */
 const SCRIPTS = ['element.js', 'schemas.js', 'editors.js', 'exchange.js', 'page.js'];

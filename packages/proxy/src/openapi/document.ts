@@ -1,4 +1,4 @@
-import type { ApiManifest, Surface } from '@troupe/shared/manifest';
+import type { ApiManifest, Surface } from '@troupe/protocol/control/manifest';
 import { Components, type JsonSchema, uniqueName } from './components.js';
 import { ContentWriter } from './content.js';
 

@@ -1,4 +1,4 @@
-import { ServeError } from '@troupe/shared/errors';
+import { ServeError } from '@troupe/shared/errors/serve-error';
 
 const MIN_ALLOWANCE_BYTES = 256 * 2 ** 20;
 const ALLOWANCE_PER_BODY_BYTE = 4;

@@ -1,8 +1,8 @@
+import type { Query, ReplyHead } from '@troupe/protocol/call/query';
+import { decodeValue } from '@troupe/protocol/codec/codec';
 import { Call, type CallObserver } from '@troupe/router/call';
-import { decodeValue } from '@troupe/shared/codec';
-import { deferred } from '@troupe/shared/deferred';
-import { ServeError } from '@troupe/shared/errors';
-import type { Query, ReplyHead } from '@troupe/shared/query';
+import { deferred } from '@troupe/shared/async/deferred';
+import { ServeError } from '@troupe/shared/errors/serve-error';
 import type { BodyBudget } from '../body-budget.js';
 
 export type WholeReply =

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
-import { ServeError } from '@troupe/shared/errors';
-import { elementCount } from '@troupe/shared/tensor';
+import { elementCount } from '@troupe/protocol/codec/tensor';
+import { ServeError } from '@troupe/shared/errors/serve-error';
 
 const MAX_RANK = 32;
 /** `[2147483647, 0]` needs no data, but as nested lists it would fill the heap. */

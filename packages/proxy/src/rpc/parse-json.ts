@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
-import { messageOf } from '@troupe/shared/failure';
-import { MAX_NESTING } from '@troupe/shared/query';
+import { MAX_NESTING } from '@troupe/protocol/call/query';
+import { messageOf } from '@troupe/shared/errors/thrown';
 import type { Allowance } from './allowance.js';
 import { invalidInput } from './input-checks.js';
 

@@ -1,5 +1,5 @@
 // Both protocols are little-endian, as typed arrays are wherever Troupe runs.
-import { TENSOR_ARRAYS, type TensorData, type TensorType } from '@troupe/shared/tensor';
+import { TENSOR_ARRAYS, type TensorData, type TensorType } from '@troupe/protocol/codec/tensor';
 
 export type NumericType = Exclude<TensorType, 'string'>;
 export type NumericData = TensorData[NumericType];

@@ -1,8 +1,8 @@
+import type { Query } from '@troupe/protocol/call/query';
+import { decodeValue } from '@troupe/protocol/codec/codec';
 import type { Schema, SchemaResult } from '@troupe/sdk/schema';
-import { decodeValue } from '@troupe/shared/codec';
-import { decompress } from '@troupe/shared/decompress';
-import type { Holder } from '@troupe/shared/memory-pool';
-import type { Query } from '@troupe/shared/query';
+import { decompress } from '@troupe/shared/bytes/decompress';
+import type { Holder } from '@troupe/shared/bytes/memory-pool';
 import { decodeBody } from './decode-body.js';
 import { Form, queryStringOf } from './form.js';
 import { invalidInput, summarize } from './invalid-input.js';

@@ -1,6 +1,6 @@
+import type { IoShape } from '@troupe/protocol/control/manifest';
 import type { Schema } from '@troupe/sdk/schema';
-import type { IoShape } from '@troupe/shared/manifest';
-import { charsetOf, decodeText } from '@troupe/shared/text';
+import { charsetOf, decodeText } from '@troupe/shared/bytes/text';
 import { parseUrlEncoded } from './form.js';
 import { inputShape } from './input-shape.js';
 import { unreadable } from './invalid-input.js';

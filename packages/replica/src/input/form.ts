@@ -1,4 +1,4 @@
-import { ServeError } from '@troupe/shared/errors';
+import { ServeError } from '@troupe/shared/errors/serve-error';
 
 const MAX_PARTS = 10_000;
 

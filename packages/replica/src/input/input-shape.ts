@@ -1,6 +1,6 @@
+import type { IoShape } from '@troupe/protocol/control/manifest';
 import { shapeOf } from '@troupe/sdk/io/shape';
 import type { Schema } from '@troupe/sdk/schema';
-import type { IoShape } from '@troupe/shared/manifest';
 
 const shapes = new WeakMap<Schema, IoShape>();
 

@@ -1,5 +1,5 @@
 import { pathOf, type SchemaIssue } from '@troupe/sdk/schema';
-import { ServeError } from '@troupe/shared/errors';
+import { ServeError } from '@troupe/shared/errors/serve-error';
 
 const MAX_DETAILS = 50;
 const MAX_SUMMARIZED = 3;

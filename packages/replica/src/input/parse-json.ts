@@ -1,6 +1,6 @@
-import type { IoShape } from '@troupe/shared/manifest';
-import { MAX_NESTING } from '@troupe/shared/query';
-import { charsetOf, decodeText } from '@troupe/shared/text';
+import { MAX_NESTING } from '@troupe/protocol/call/query';
+import type { IoShape } from '@troupe/protocol/control/manifest';
+import { charsetOf, decodeText } from '@troupe/shared/bytes/text';
 import { unreadable } from './invalid-input.js';
 
 const SNIFFED_BYTES = 256;

@@ -1,4 +1,4 @@
-import { MAX_NESTING } from '@troupe/shared/query';
+import { MAX_NESTING } from '@troupe/protocol/call/query';
 import { Unpackr } from 'msgpackr';
 import { unreadable } from './invalid-input.js';
 

@@ -1,7 +1,7 @@
 // `Response.formData()` refuses what real clients send: .NET does not quote names, and others order
 // or space their parameters differently. It also turns a binary part with no file name into text.
 import { isUtf8 } from 'node:buffer';
-import { charsetOf, decodeText } from '@troupe/shared/text';
+import { charsetOf, decodeText } from '@troupe/shared/bytes/text';
 import { Form, type Part } from './form.js';
 import { unreadable } from './invalid-input.js';
 

@@ -1,8 +1,9 @@
 // A form holds only text and files, so `count=3` may mean "3", 3 or [3]. The schema decides: a
 // field that it refuses is offered again in its next reading. That works with any library.
+
+import type { IoShape } from '@troupe/protocol/control/manifest';
 import { pathOf, type Schema, type SchemaIssue, type SchemaResult } from '@troupe/sdk/schema';
-import type { IoShape } from '@troupe/shared/manifest';
-import { decodeText } from '@troupe/shared/text';
+import { decodeText } from '@troupe/shared/bytes/text';
 import type { Form, Part } from './form.js';
 import { inputShape } from './input-shape.js';
 import { invalidInput } from './invalid-input.js';

@@ -1,15 +1,15 @@
-import type { DeploymentSpec } from '@troupe/shared/application';
-import type { ServeError } from '@troupe/shared/errors';
+import type { DeploymentSpec } from '@troupe/protocol/control/application';
+import type { Route } from '@troupe/protocol/control/routes';
+import type { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Recorder } from '@troupe/shared/metrics/recorder';
-import type { Route } from '@troupe/shared/routes';
-import type { Store } from '@troupe/shared/store/store';
-import type { Invocation } from '../invocation.js';
-import type { Hook } from '../methods.js';
+import type { Store } from '@troupe/store/store';
+import type { Invocation } from '../calls/invocation.js';
+import type { Hook } from '../calls/methods.js';
+import type { ScopeHome } from '../calls/work-scope.js';
 import type { Reply } from '../output/reply.js';
-import type { ScopeHome } from '../work-scope.js';
 
 /** The use of one instance by one call. */
-export interface Lease {
+export interface Checkout {
   readonly instance: object;
   /** Sees the reply before any of it is sent, and gives the one to send. */
   guard?(reply: Reply): Reply;
@@ -27,7 +27,7 @@ export interface Instances {
   readonly sample: object;
   /** Runs `setup()` and `reconfigure()` where there is an instance from the start. */
   start(): Promise<void>;
-  acquire(invocation: Invocation): Lease | Promise<Lease>;
+  acquire(invocation: Invocation): Checkout | Promise<Checkout>;
   /** Each runs that hook on every loaded instance, and rejects if one throws. */
   reconfigure(userConfig: unknown): Promise<void>;
   checkHealth(): Promise<void>;

@@ -1,6 +1,6 @@
-import { ServeError } from '@troupe/shared/errors';
-import type { Invocation } from '../invocation.js';
-import type { InstanceHost, Instances, Lease } from './instances.js';
+import { ServeError } from '@troupe/shared/errors/serve-error';
+import type { Invocation } from '../calls/invocation.js';
+import type { Checkout, InstanceHost, Instances } from './instances.js';
 import { Residents } from './residents.js';
 
 /** What multiplexing and actors share: an instance for each key, made on its first call. */
@@ -13,14 +13,14 @@ export abstract class KeyedInstances implements Instances {
     this.residents = new Residents(host);
   }
 
-  protected abstract lease(key: string, invocation: Invocation): Lease | Promise<Lease>;
+  protected abstract checkOut(key: string, invocation: Invocation): Checkout | Promise<Checkout>;
 
   async start(): Promise<void> {}
 
-  acquire(invocation: Invocation): Lease | Promise<Lease> {
+  acquire(invocation: Invocation): Checkout | Promise<Checkout> {
     // Routers check too, but during a rollout theirs may be the route of an unkeyed release.
     if (!invocation.key) throw new ServeError(400, `${this.host.deployment} needs a key.`);
-    return this.lease(invocation.key, invocation);
+    return this.checkOut(invocation.key, invocation);
   }
 
   reconfigure(userConfig: unknown): Promise<void> {

@@ -1,5 +1,5 @@
-import type { Invocation } from '../invocation.js';
-import type { Lease } from './instances.js';
+import type { Invocation } from '../calls/invocation.js';
+import type { Checkout } from './instances.js';
 import { KeyedInstances } from './keyed-instances.js';
 import { outsideRequests } from './residents.js';
 
@@ -9,7 +9,7 @@ const CLOSE_PERIOD_MS = 100;
 interface Model {
   readonly key: string;
   /** Undefined while it loads. */
-  lease: Lease | undefined;
+  checkout: Checkout | undefined;
   users: number;
   lastUse: number;
   /** It takes no new calls, so that it comes to be idle however hot its key is. */
@@ -17,7 +17,7 @@ interface Model {
 }
 
 interface Waiter {
-  resolve(lease: Lease): void;
+  resolve(checkout: Checkout): void;
   reject(error: unknown): void;
 }
 
@@ -33,12 +33,12 @@ export class Multiplex extends KeyedInstances {
   #uses = 0;
   #closeTimer: NodeJS.Timeout | undefined;
 
-  protected lease(key: string, invocation: Invocation): Lease | Promise<Lease> {
+  protected checkOut(key: string, invocation: Invocation): Checkout | Promise<Checkout> {
     const model = this.#models.get(key);
-    if (model?.lease && !model.closed) {
+    if (model?.checkout && !model.closed) {
       model.users++;
       model.lastUse = this.#uses++;
-      return model.lease;
+      return model.checkout;
     }
     const waiters = this.#waiting.get(key) ?? new Set();
     this.#waiting.set(key, waiters);
@@ -100,7 +100,7 @@ export class Multiplex extends KeyedInstances {
     model.closed = false;
     for (const waiter of this.#takeWaiters(model.key)) {
       model.users++;
-      waiter.resolve(model.lease as Lease);
+      waiter.resolve(model.checkout as Checkout);
     }
   }
 
@@ -113,7 +113,7 @@ export class Multiplex extends KeyedInstances {
   #leastRecent(eligible: (model: Model) => boolean): Model | undefined {
     let oldest: Model | undefined;
     for (const model of this.#models.values()) {
-      if (!model.lease || !eligible(model)) continue;
+      if (!model.checkout || !eligible(model)) continue;
       if (!oldest || model.lastUse < oldest.lastUse) oldest = model;
     }
     return oldest;
@@ -121,11 +121,11 @@ export class Multiplex extends KeyedInstances {
 
   /** The load belongs to no caller: it goes on if they all leave, and serves whoever comes next. */
   #load(key: string): void {
-    const model: Model = { key, lease: undefined, users: 0, lastUse: 0, closed: false };
+    const model: Model = { key, checkout: undefined, users: 0, lastUse: 0, closed: false };
     this.#models.set(key, model);
     outsideRequests(() => this.residents.load(key)).then(
       (instance) => {
-        model.lease = { instance, release: () => this.#release(model) };
+        model.checkout = { instance, release: () => this.#release(model) };
         model.lastUse = this.#uses++;
         this.#open(model);
         this.#arrange();

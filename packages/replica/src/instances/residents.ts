@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { scopeStorage } from '@troupe/sdk/scope';
-import { finishesWithin } from '@troupe/shared/deferred';
-import { ServeError } from '@troupe/shared/errors';
-import { toError } from '@troupe/shared/failure';
+import { finishesWithin } from '@troupe/shared/async/deferred';
+import { ServeError } from '@troupe/shared/errors/serve-error';
+import { toError } from '@troupe/shared/errors/thrown';
 import { METRICS } from '@troupe/shared/metrics/catalogue';
 import type { Counter, Gauge } from '@troupe/shared/metrics/recorder';
-import type { Hook } from '../methods.js';
+import type { Hook } from '../calls/methods.js';
 import type { InstanceHost } from './instances.js';
 
 interface Resident {

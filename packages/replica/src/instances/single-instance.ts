@@ -1,9 +1,9 @@
-import type { InstanceHost, Instances, Lease } from './instances.js';
+import type { Checkout, InstanceHost, Instances } from './instances.js';
 
 /** One instance, shared by every call. */
 export function singleInstance(host: InstanceHost): Instances {
   const instance = host.construct();
-  const lease: Lease = { instance };
+  const checkout: Checkout = { instance };
   const reconfigure = (userConfig: unknown): Promise<void> =>
     host.runHook(instance, 'reconfigure', undefined, userConfig);
   return {
@@ -13,7 +13,7 @@ export function singleInstance(host: InstanceHost): Instances {
       await host.runHook(instance, 'setup');
       if (userConfig !== undefined) await reconfigure(userConfig);
     },
-    acquire: () => lease,
+    acquire: () => checkout,
     reconfigure,
     checkHealth: () => host.runHook(instance, 'checkHealth'),
     teardown: () => host.runHook(instance, 'teardown'),

@@ -1,9 +1,9 @@
+import type { ApiManifest, DeploymentManifest } from '@troupe/protocol/control/manifest';
 import { makeHandle } from '@troupe/router/handle';
 import { shapeOf } from '@troupe/sdk/io/shape';
 import { markOf } from '@troupe/sdk/marks';
-import { OperatorError } from '@troupe/shared/failure';
-import type { ApiManifest, DeploymentManifest } from '@troupe/shared/manifest';
-import { batchOf, methodsOf } from '../methods.js';
+import { OperatorError } from '@troupe/shared/errors/operator-error';
+import { batchOf, methodsOf } from '../calls/methods.js';
 import type { Blueprint } from './graph.js';
 
 function inertHandle(deployment: string): object {

@@ -1,5 +1,6 @@
-import { OperatorError, toError } from '@troupe/shared/failure';
-import { builtFile } from '@troupe/shared/installation';
+import { OperatorError } from '@troupe/shared/errors/operator-error';
+import { toError } from '@troupe/shared/errors/thrown';
+import { builtFile } from '@troupe/shared/process/installation';
 
 const MAX_FRAMES = 6;
 

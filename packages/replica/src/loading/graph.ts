@@ -1,6 +1,6 @@
+import type { DeploymentOptions } from '@troupe/protocol/control/options';
 import { type BindingMark, markOf } from '@troupe/sdk/marks';
-import { OperatorError } from '@troupe/shared/failure';
-import type { DeploymentOptions } from '@troupe/shared/options';
+import { OperatorError } from '@troupe/shared/errors/operator-error';
 
 /** One deployment of a loaded application. */
 export interface Blueprint {

@@ -1,7 +1,7 @@
 import Module, { register } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import * as sdk from '@troupe/sdk/index';
-import { builtFile, installation, PACKAGE_NAME } from '@troupe/shared/installation';
+import { builtFile, installation, PACKAGE_NAME } from '@troupe/shared/process/installation';
 
 /** Imports a user's TypeScript or JavaScript, ES module or CommonJS. Once in a process. */
 export async function importModule(file: string): Promise<Record<string, unknown>> {

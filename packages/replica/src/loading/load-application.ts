@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { markOf } from '@troupe/sdk/marks';
-import { OperatorError } from '@troupe/shared/failure';
+import { OperatorError } from '@troupe/shared/errors/operator-error';
 import { type Graph, readGraph } from './graph.js';
 import { importModule } from './import-module.js';
 

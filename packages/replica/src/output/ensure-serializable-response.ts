@@ -1,12 +1,12 @@
-import { encodeValue } from '@troupe/shared/codec';
-import type { Query, ReplyHead } from '@troupe/shared/query';
-import { validateOutput } from '../input/validate-output.js';
-import type { Invocation } from '../invocation.js';
-import type { ResolvedMethod } from '../methods.js';
+import type { Query, ReplyHead } from '@troupe/protocol/call/query';
+import { encodeValue } from '@troupe/protocol/codec/codec';
+import type { Invocation } from '../calls/invocation.js';
+import type { ResolvedMethod } from '../calls/methods.js';
 import { httpValueReply } from './http-value.js';
 import type { Reply } from './reply.js';
 import { responseReply } from './response-reply.js';
 import { isStream, streamReply } from './stream-reply.js';
+import { validateOutput } from './validate-output.js';
 
 const VALUE_HEAD: ReplyHead = { kind: 'value', status: 200, headers: [] };
 

@@ -1,5 +1,5 @@
-import { packMsgpack, stringifyJson } from '@troupe/shared/json';
-import { EMPTY_BODY, type ReplyHead } from '@troupe/shared/query';
+import { EMPTY_BODY, type ReplyHead } from '@troupe/protocol/call/query';
+import { packMsgpack, stringifyJson } from '@troupe/protocol/codec/json';
 import { hasFileField, multipartReply } from './multipart-reply.js';
 import type { Reply } from './reply.js';
 
@@ -27,7 +27,7 @@ const MSGPACK_TYPE = /application\/(x-|vnd\.)?msgpack/i;
 export function httpValueReply(value: unknown, accept: string | undefined): Reply | Promise<Reply> {
   if (value === undefined) return NO_CONTENT;
   if (typeof value === 'string') return { head: TEXT_HEAD, body: Buffer.from(value) };
-  if (value instanceof Uint8Array) return { head: BYTES_HEAD, body: snapshotOf(value) };
+  if (value instanceof Uint8Array) return { head: BYTES_HEAD, body: copyOf(value) };
   if (value instanceof ArrayBuffer) return httpValueReply(new Uint8Array(value), accept);
   if (value instanceof Blob) return blobReply(value);
   if (hasFileField(value)) return multipartReply(value);
@@ -36,7 +36,7 @@ export function httpValueReply(value: unknown, accept: string | undefined): Repl
 }
 
 /** Bytes are sent later, and models often reuse one output buffer for every call. */
-export function snapshotOf(bytes: Uint8Array): Uint8Array {
+export function copyOf(bytes: Uint8Array): Uint8Array {
   return Buffer.from(bytes);
 }
 

@@ -1,4 +1,4 @@
-import { stringifyJson } from '@troupe/shared/json';
+import { stringifyJson } from '@troupe/protocol/codec/json';
 import type { Reply } from './reply.js';
 
 /** Whether a result is an object with a file among its fields, which JSON cannot carry. */

@@ -1,4 +1,4 @@
-import type { ReplyHead } from '@troupe/shared/query';
+import type { ReplyHead } from '@troupe/protocol/call/query';
 
 /** A stream's chunks, as bytes. */
 export interface ChunkSource {

@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { EMPTY_BODY, type ReplyHead } from '@troupe/shared/query';
-import type { Invocation } from '../invocation.js';
-import { prefixLocation } from '../mounted-fetch.js';
-import { snapshotOf } from './http-value.js';
+import { EMPTY_BODY, type ReplyHead } from '@troupe/protocol/call/query';
+import type { Invocation } from '../calls/invocation.js';
+import { prefixLocation } from '../input/mounted-fetch.js';
+import { copyOf } from './http-value.js';
 import type { ChunkSource, Reply } from './reply.js';
 
 /** These describe one connection, or are the proxy's to set. */
@@ -30,7 +30,7 @@ export async function responseReply(
   const read = async (): Promise<Uint8Array | undefined> => {
     const { done, value } = await reader.read();
     if (done) return undefined;
-    if (value instanceof Uint8Array) return snapshotOf(value);
+    if (value instanceof Uint8Array) return copyOf(value);
     if (typeof value === 'string') return Buffer.from(value);
     throw new TypeError("A Response's stream must give bytes or strings.");
   };

@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { ReplyHead } from '@troupe/protocol/call/query';
 import { scopeStorage } from '@troupe/sdk/scope';
-import type { ReplyHead } from '@troupe/shared/query';
-import type { Invocation } from '../invocation.js';
-import { CHUNKS_ON_TRIAL } from '../method-stats.js';
+import type { Invocation } from '../calls/invocation.js';
+import { CHUNKS_ON_TRIAL } from '../calls/method-stats.js';
 import type { ChunkSource } from './reply.js';
 
 /** Chunks that come this close together share a frame. */

@@ -1,12 +1,12 @@
+import type { ReplyHead } from '@troupe/protocol/call/query';
+import { encodeValue } from '@troupe/protocol/codec/codec';
+import { stringifyJson } from '@troupe/protocol/codec/json';
 import type { Schema } from '@troupe/sdk/schema';
-import { encodeValue } from '@troupe/shared/codec';
-import { stringifyJson } from '@troupe/shared/json';
-import type { ReplyHead } from '@troupe/shared/query';
-import { validateOutput } from '../input/validate-output.js';
-import type { Invocation } from '../invocation.js';
-import { accepts, BYTES_HEAD, httpHead, snapshotOf, TEXT_HEAD } from './http-value.js';
+import type { Invocation } from '../calls/invocation.js';
+import { accepts, BYTES_HEAD, copyOf, httpHead, TEXT_HEAD } from './http-value.js';
 import type { ChunkSource, Reply } from './reply.js';
 import { stopOnCancel } from './send-stream.js';
+import { validateOutput } from './validate-output.js';
 
 type Stream = AsyncIterable<unknown> | Generator<unknown>;
 type Step = { done?: boolean; value?: unknown };
@@ -96,7 +96,7 @@ function rawChunkEncoder(): (value: unknown) => Uint8Array {
   // A token may end with half of a surrogate pair, which has no UTF-8 until the other half comes.
   let heldBack = '';
   return (value) => {
-    if (value instanceof Uint8Array) return snapshotOf(value);
+    if (value instanceof Uint8Array) return copyOf(value);
     if (typeof value !== 'string') return Buffer.from(`${stringifyJson(value ?? null)}\n`);
     const text = heldBack + value;
     const whole = (text.charCodeAt(text.length - 1) & 0xfc00) !== 0xd800;

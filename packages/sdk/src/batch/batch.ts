@@ -1,9 +1,9 @@
 import { inspect, types } from 'node:util';
-import { ServeError } from '@troupe/shared/errors';
+import { ServeError } from '@troupe/shared/errors/serve-error';
 import { mark } from '../marks.js';
 import { currentScope } from '../scope.js';
 import { Batcher } from './batcher.js';
-import { Call } from './call.js';
+import { Item } from './item.js';
 import { type BatchOptions, type BatchSettings, resolveBatchOptions } from './options.js';
 import type { BatchJob } from './run.js';
 import type { BatchTask } from './task.js';
@@ -36,9 +36,9 @@ export function batch<Input, Output, This = unknown>(
     // `texts.map(this.score)` passes no `this`, and belongs with the calls that do.
     receiver = this ?? receiver;
     try {
-      const call = new Call(input, measure(input, settings), receiver, currentScope());
-      batcher.add(call);
-      return call.outcome as Promise<Awaited<Output>>;
+      const item = new Item(input, measure(input, settings), receiver, currentScope());
+      batcher.add(item);
+      return item.outcome as Promise<Awaited<Output>>;
     } catch (error) {
       return Promise.reject(error);
     }

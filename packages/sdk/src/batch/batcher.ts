@@ -1,8 +1,8 @@
-import type { Call } from './call.js';
 import { hostOf } from './host.js';
+import type { Item } from './item.js';
 import { LearnedSize } from './learned-size.js';
 import type { BatchSettings } from './options.js';
-import { CallQueue } from './queue.js';
+import { ItemQueue } from './queue.js';
 import { type BatchJob, runBatch } from './run.js';
 
 /**
@@ -13,7 +13,7 @@ export class Batcher<Input> {
   readonly #settings: BatchSettings<Input>;
   readonly #job: BatchJob<Input>;
   readonly #learned: LearnedSize | undefined;
-  readonly #queue = new CallQueue<Input>(() => this.#requestSeal());
+  readonly #queue = new ItemQueue<Input>(() => this.#requestSeal());
   #running = 0;
   #sealRequested = false;
   #holdTimer: NodeJS.Timeout | undefined;
@@ -25,9 +25,9 @@ export class Batcher<Input> {
     this.#job = { batched, run, isolateFailures, onTiming: (each) => this.#learned?.record(each) };
   }
 
-  add(call: Call<Input>): void {
-    if (!call.confirmWanted()) return;
-    this.#queue.add(call);
+  add(item: Item<Input>): void {
+    if (!item.confirmWanted()) return;
+    this.#queue.add(item);
     this.#requestSeal();
   }
 
@@ -42,17 +42,17 @@ export class Batcher<Input> {
 
   #seal(): void {
     this.#sealRequested = false;
-    const { calls, full } = this.#queue.candidate(this.#learned?.limit ?? this.#settings.maxSize);
-    const [oldest] = calls;
+    const { items, full } = this.#queue.candidate(this.#learned?.limit ?? this.#settings.maxSize);
+    const [oldest] = items;
     if (!oldest) return;
     const holdMs = oldest.arrivedAt + this.#settings.maxWaitMs - performance.now();
     if (!full && holdMs > 0) {
       this.#holdTimer = setTimeout(() => this.#requestSeal(), Math.ceil(holdMs));
       return;
     }
-    for (const call of calls) this.#queue.remove(call);
+    for (const item of items) this.#queue.remove(item);
     this.#running++;
-    void runBatch(this.#job, calls).then(() => {
+    void runBatch(this.#job, items).then(() => {
       this.#running--;
       this.#requestSeal();
     });

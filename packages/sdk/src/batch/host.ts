@@ -1,5 +1,5 @@
 import type { BatchHost } from '../scope.js';
-import type { Call } from './call.js';
+import type { Item } from './item.js';
 
 /** Lets a batched function work in a user's unit test, where there is no replica. */
 const STANDALONE: BatchHost = {
@@ -12,6 +12,6 @@ const STANDALONE: BatchHost = {
   ): Promise<Awaited<Result>> => await work(),
 };
 
-export function hostOf(calls: readonly Call<unknown>[]): BatchHost {
-  return calls.find((call) => call.scope)?.scope?.batchHost ?? STANDALONE;
+export function hostOf(items: readonly Item<unknown>[]): BatchHost {
+  return items.find((item) => item.scope)?.scope?.batchHost ?? STANDALONE;
 }

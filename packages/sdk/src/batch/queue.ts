@@ -1,59 +1,59 @@
-import type { Call } from './call.js';
+import type { Item } from './item.js';
 
 export interface Candidate<Input> {
-  calls: Call<Input>[];
+  items: Item<Input>[];
   /** Waiting longer would add nothing to it. */
   full: boolean;
 }
 
-/** The calls that wait for a batch, oldest first. A cancelled one leaves at once. */
-export class CallQueue<Input> {
-  /** Each call, with the function that stops watching for its cancellation. */
-  readonly #waiting = new Map<Call<Input>, (() => void) | undefined>();
+/** The items that wait for a batch, oldest first. A cancelled one leaves at once. */
+export class ItemQueue<Input> {
+  /** Each item, with the function that stops watching for its cancellation. */
+  readonly #waiting = new Map<Item<Input>, (() => void) | undefined>();
   readonly #onCancelled: () => void;
 
   constructor(onCancelled: () => void) {
     this.#onCancelled = onCancelled;
   }
 
-  get oldest(): Call<Input> | undefined {
+  get oldest(): Item<Input> | undefined {
     return this.#waiting.keys().next().value;
   }
 
-  add(call: Call<Input>): void {
-    const stopWatching = call.scope?.onCancel((reason) => {
-      this.#waiting.delete(call);
-      call.fail(reason);
+  add(item: Item<Input>): void {
+    const stopWatching = item.scope?.onCancel((reason) => {
+      this.#waiting.delete(item);
+      item.fail(reason);
       this.#onCancelled();
     });
-    this.#waiting.set(call, stopWatching);
+    this.#waiting.set(item, stopWatching);
   }
 
-  remove(call: Call<Input>): void {
-    this.#waiting.get(call)?.();
-    this.#waiting.delete(call);
+  remove(item: Item<Input>): void {
+    this.#waiting.get(item)?.();
+    this.#waiting.delete(item);
   }
 
   /**
-   * The oldest calls that fit in `limit` units, which stay queued; unwanted ones are dropped on the
-   * way. A small call never overtakes a large one, which could otherwise wait for ever. The oldest
+   * The oldest items that fit in `limit` units, which stay queued; unwanted ones are dropped on the
+   * way. A small item never overtakes a large one, which could otherwise wait for ever. The oldest
    * is taken whatever its size, since a learned limit may be below it.
    */
   candidate(limit: number): Candidate<Input> {
-    const calls: Call<Input>[] = [];
+    const items: Item<Input>[] = [];
     let size = 0;
-    for (const call of this.#waiting.keys()) {
-      if (!call.confirmWanted()) {
-        this.remove(call);
+    for (const item of this.#waiting.keys()) {
+      if (!item.confirmWanted()) {
+        this.remove(item);
         continue;
       }
-      const [first] = calls;
+      const [first] = items;
       // Instances that share one batched function must not get each other's model.
-      if (first && call.receiver !== first.receiver) continue;
-      if (first && size + call.size > limit) return { calls, full: true };
-      calls.push(call);
-      size += call.size;
+      if (first && item.receiver !== first.receiver) continue;
+      if (first && size + item.size > limit) return { items, full: true };
+      items.push(item);
+      size += item.size;
     }
-    return { calls, full: size >= limit };
+    return { items, full: size >= limit };
   }
 }

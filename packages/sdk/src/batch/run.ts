@@ -1,6 +1,6 @@
 import { currentScope } from '../scope.js';
-import { type Call, totalSize } from './call.js';
 import { hostOf } from './host.js';
+import { type Item, totalSize } from './item.js';
 import type { BatchTiming } from './learned-size.js';
 import { type BatchTask, Task } from './task.js';
 
@@ -15,11 +15,11 @@ export interface BatchJob<Input> {
 /** A bug in the batch function, which no one input is to blame for. */
 class WrongOutputsError extends TypeError {}
 
-/** Runs a sealed batch, and gives each of its calls an outcome. It never rejects. */
-export async function runBatch<Input>(job: BatchJob<Input>, calls: Call<Input>[]): Promise<void> {
+/** Runs a sealed batch, and gives each of its items an outcome. It never rejects. */
+export async function runBatch<Input>(job: BatchJob<Input>, items: Item<Input>[]): Promise<void> {
   const sealedAt = performance.now();
 
-  const runOrSplit = async (part: Call<Input>[]): Promise<void> => {
+  const runOrSplit = async (part: Item<Input>[]): Promise<void> => {
     const members = part.flatMap(({ scope, arrivedAt }) =>
       scope ? { scope, waitedMs: sealedAt - arrivedAt } : [],
     );
@@ -27,43 +27,43 @@ export async function runBatch<Input>(job: BatchJob<Input>, calls: Call<Input>[]
       job.isolateFailures && part.length > 1 && !(error instanceof WrongOutputsError);
     const work = (): Promise<void> =>
       runOnce(job, part).catch((error) => {
-        if (part === calls && part.length > 1) logSharedFailure(part, error, shouldSplit(error));
+        if (part === items && part.length > 1) logSharedFailure(part, error, shouldSplit(error));
         throw error;
       });
     try {
       await hostOf(part).runBatch(job.batched, members, totalSize(part), work);
     } catch (error) {
-      if (shouldSplit(error)) await rerunInHalves(part.filter((call) => !call.settled));
-      else for (const call of part) call.fail(error);
+      if (shouldSplit(error)) await rerunInHalves(part.filter((item) => !item.settled));
+      else for (const item of part) item.fail(error);
     }
   };
 
-  const rerunInHalves = async (part: Call<Input>[]): Promise<void> => {
+  const rerunInHalves = async (part: Item<Input>[]): Promise<void> => {
     const middle = Math.ceil(part.length / 2);
     for (const half of [part.slice(0, middle), part.slice(middle)]) {
       // The answers found so far leave before the function can block the event loop again.
       await new Promise<void>((resolve) => hostOf(half).whenSettled(resolve));
-      const wanted = half.filter((call) => call.confirmWanted());
+      const wanted = half.filter((item) => item.confirmWanted());
       if (wanted.length > 0) await runOrSplit(wanted);
     }
   };
 
-  await runOrSplit(calls);
+  await runOrSplit(items);
 }
 
-async function runOnce<Input>(job: BatchJob<Input>, calls: Call<Input>[]): Promise<void> {
+async function runOnce<Input>(job: BatchJob<Input>, items: Item<Input>[]): Promise<void> {
   const state = { ended: false };
-  const inputs = calls.map((call) => call.input);
-  const tasks = calls.map((call) => new Task(call, state));
+  const inputs = items.map((item) => item.input);
+  const tasks = items.map((item) => new Task(item, state));
   const startedAt = performance.now();
   try {
-    const outputs = await job.run.call(calls[0]?.receiver, inputs, tasks);
+    const outputs = await job.run.call(items[0]?.receiver, inputs, tasks);
     // `inputs.map(async ...)` gives promises: the batch is not over until each of them is.
     if (Array.isArray(outputs) && outputs.some(isThenable)) await Promise.allSettled(outputs);
     const durationMs = performance.now() - startedAt;
-    assertOneEach(outputs, calls.length);
-    for (const [index, call] of calls.entries()) call.succeed(outputs[index]);
-    job.onTiming({ size: totalSize(calls), inputCount: calls.length, durationMs });
+    assertOneEach(outputs, items.length);
+    for (const [index, item] of items.entries()) item.succeed(outputs[index]);
+    job.onTiming({ size: totalSize(items), inputCount: items.length, durationMs });
   } finally {
     state.ended = true;
   }
@@ -85,9 +85,9 @@ function assertOneEach(outputs: unknown, count: number): asserts outputs is Arra
 }
 
 /** Each request logs its own failure. This line ties them together, for finding the culprit. */
-function logSharedFailure(calls: Call<unknown>[], error: unknown, willRerun: boolean): void {
-  const failed = `A batch of ${calls.length} requests failed`;
-  const requestIds = calls.map((call) => call.scope?.requestId);
+function logSharedFailure(items: Item<unknown>[], error: unknown, willRerun: boolean): void {
+  const failed = `A batch of ${items.length} requests failed`;
+  const requestIds = items.map((item) => item.scope?.requestId);
   const log = currentScope()?.context.log;
   // If every half succeeds, as when memory ran out, this is the only record of the error.
   if (willRerun) log?.warn(`${failed}, and runs again in halves`, { requestIds, error });

@@ -1,5 +1,5 @@
-import { ServeError } from '@troupe/shared/errors';
-import type { Call } from './call.js';
+import { ServeError } from '@troupe/shared/errors/serve-error';
+import type { Item } from './item.js';
 
 /** The request behind one input of a batch. */
 export interface BatchTask {
@@ -19,28 +19,28 @@ export interface BatchTask {
   ): Nothing;
 }
 
-/** A call as one run of the batch function sees it. */
+/** An item as one run of the batch function sees it. */
 export class Task implements BatchTask {
   readonly requestId: string;
-  readonly #call: Call<unknown>;
+  readonly #item: Item<unknown>;
   readonly #run: { readonly ended: boolean };
   #signal: AbortSignal | undefined;
 
-  constructor(call: Call<unknown>, run: { readonly ended: boolean }) {
-    this.requestId = call.scope?.requestId ?? '';
-    this.#call = call;
+  constructor(item: Item<unknown>, run: { readonly ended: boolean }) {
+    this.requestId = item.scope?.requestId ?? '';
+    this.#item = item;
     this.#run = run;
   }
 
   /** A getter, because a signal is costly to make and most batch functions read none. */
   get signal(): AbortSignal {
-    this.#signal ??= this.#call.scope?.context.signal ?? new AbortController().signal;
+    this.#signal ??= this.#item.scope?.context.signal ?? new AbortController().signal;
     return this.#signal;
   }
 
   readonly discard: BatchTask['discard'] = (status, message, options) => {
     // Work left over from a run that threw must not fail a request that is being rerun.
-    if (!this.#run.ended) this.#call.fail(new ServeError(status, message, options));
+    if (!this.#run.ended) this.#item.fail(new ServeError(status, message, options));
     return undefined as never;
   };
 }

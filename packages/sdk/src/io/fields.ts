@@ -1,4 +1,4 @@
-import type { IoShape } from '@troupe/shared/manifest';
+import type { IoShape } from '@troupe/protocol/control/manifest';
 import {
   type InputOf,
   isSchema,

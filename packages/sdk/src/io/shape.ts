@@ -1,4 +1,4 @@
-import type { IoShape } from '@troupe/shared/manifest';
+import type { IoShape } from '@troupe/protocol/control/manifest';
 import type { Schema } from '../schema.js';
 
 type Direction = 'input' | 'output';

@@ -1,13 +1,9 @@
-import type { ColumnType } from '@troupe/shared/manifest';
+import type { ColumnType } from '@troupe/protocol/control/manifest';
 import type { Schema, SchemaIssue, SchemaResult } from '../schema.js';
 import { expected, isList, isRecord, MAX_ISSUES, own, Refusal, refuse } from './issues.js';
+import type { Columns, Row } from './rows.js';
 import { ioSchema } from './shape.js';
 
-export type Columns = Record<string, ColumnType>;
-type Cells = { number: number; string: string; boolean: boolean };
-export type Row<Of extends Columns = Columns> = {
-  -readonly [Name in keyof Of]: Cells[Of[Name]] | null;
-};
 type TableInput<Of extends Columns> =
   | readonly Row<Of>[]
   | { [Name in keyof Of]: ArrayLike<Row<Of>[Name]> }

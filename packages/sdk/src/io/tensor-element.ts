@@ -1,4 +1,4 @@
-import { numberToFloat16, type TensorType } from '@troupe/shared/tensor';
+import { numberToFloat16, type TensorType } from '@troupe/protocol/codec/tensor';
 import { expected, Refusal } from './issues.js';
 
 /** Gives what the tensor's array stores for a value. Never wraps, truncates or overflows. */

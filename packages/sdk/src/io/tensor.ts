@@ -6,7 +6,7 @@ import {
   type Tensor,
   type TensorData,
   type TensorType,
-} from '@troupe/shared/tensor';
+} from '@troupe/protocol/codec/tensor';
 import type { Schema, SchemaIssue, SchemaResult } from '../schema.js';
 import { expected, isList, isRecord, MAX_ISSUES, refuse } from './issues.js';
 import { ioSchema } from './shape.js';

@@ -1,7 +1,7 @@
-import { decodeState } from '@troupe/shared/actor-state';
-import { LinkedQueue } from '@troupe/shared/linked-queue';
+import { decodeState } from '@troupe/protocol/codec/actor-state';
+import { LinkedQueue } from '@troupe/shared/async/linked-queue';
 import type { Residents } from '../residents.js';
-import { Actor, type StoredState, sameState, snapshotOf } from './actor.js';
+import { Actor, recordOf, type StoredState, sameState } from './actor.js';
 
 /** State is durable, so an actor that is evicted early costs only another `setup()`. */
 export const MAX_CACHED_ACTORS = 4096;
@@ -20,7 +20,7 @@ export class ActorCache {
     private readonly residents: Residents,
     sample: object,
   ) {
-    this.#initial = (async () => snapshotOf(sample))().catch(() => null);
+    this.#initial = (async () => recordOf(sample))().catch(() => null);
   }
 
   /** The key's actor, made anew unless it has seen exactly `stored`. It may still be `loading`. */
@@ -73,7 +73,7 @@ export class ActorCache {
     actor.instance = await this.residents.load(key, (instance) => {
       if (stored) Object.assign(instance, { state: decodeState(stored) });
     });
-    actor.baseline = await snapshotOf(actor.instance);
+    actor.baseline = await recordOf(actor.instance);
     // An initializer such as `{ id: randomUUID() }` differs from the sample's, and so is saved.
     const reloaded = stored ?? (await this.#initial);
     actor.unsaved = reloaded === null || !sameState(actor.baseline, reloaded);

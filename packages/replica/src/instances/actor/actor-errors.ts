@@ -1,6 +1,6 @@
 // What callers are told. The store's own message names its address, so that goes only to the log.
-import { MAX_STATE_BYTES } from '@troupe/shared/actor-state';
-import { ServeError } from '@troupe/shared/errors';
+import { MAX_STATE_BYTES } from '@troupe/protocol/codec/actor-state';
+import { ServeError } from '@troupe/shared/errors/serve-error';
 
 export function storeDown(deployment: string): ServeError {
   const message = `${deployment} cannot reach the store that holds its state. Nothing was changed.`;

@@ -1,6 +1,6 @@
-import { decodeState, encodeState } from '@troupe/shared/actor-state';
-import { messageOf } from '@troupe/shared/failure';
-import type { LinkedQueue, Queueable } from '@troupe/shared/linked-queue';
+import { decodeState, encodeState } from '@troupe/protocol/codec/actor-state';
+import type { LinkedQueue, Queueable } from '@troupe/shared/async/linked-queue';
+import { messageOf } from '@troupe/shared/errors/thrown';
 
 /** A record as the store holds it, or `undefined` for no state. */
 export type StoredState = Uint8Array | undefined;
@@ -10,7 +10,7 @@ export function sameState(a: StoredState, b: StoredState): boolean {
 }
 
 /** Encodes the instance's `state` as it is now. */
-export function snapshotOf(instance: object): StoredState | Promise<StoredState> {
+export function recordOf(instance: object): StoredState | Promise<StoredState> {
   const { state } = instance as { state?: unknown };
   try {
     return state === undefined ? undefined : encodeState(state);
@@ -54,9 +54,9 @@ export class Actor implements Queueable<Actor> {
 
   #isUntouched(): boolean {
     try {
-      const snapshot = snapshotOf(this.instance);
-      if (!(snapshot instanceof Promise)) return sameState(snapshot, this.baseline);
-      snapshot.catch(() => {});
+      const record = recordOf(this.instance);
+      if (!(record instanceof Promise)) return sameState(record, this.baseline);
+      record.catch(() => {});
       return false;
     } catch {
       return false;

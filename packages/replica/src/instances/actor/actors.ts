@@ -1,10 +1,10 @@
 import { METRICS } from '@troupe/shared/metrics/catalogue';
-import type { Invocation } from '../../invocation.js';
-import type { InstanceHost, Lease } from '../instances.js';
+import type { Invocation } from '../../calls/invocation.js';
+import type { Checkout, InstanceHost } from '../instances.js';
 import { KeyedInstances } from '../keyed-instances.js';
 import { ActorCache } from './actor-cache.js';
-import { ActorLease, COMMIT_OUTCOMES, type LeaseHome } from './actor-lease.js';
 import { KeyLocks } from './key-locks.js';
+import { COMMIT_OUTCOMES, Transaction, type TransactionHome } from './transaction.js';
 
 /** One timer renews every lock and finds every idle actor, so that no call needs its own. */
 const SWEEP_PERIOD_MS = 250;
@@ -15,7 +15,7 @@ const SWEEP_PERIOD_MS = 250;
  */
 export class Actors extends KeyedInstances {
   readonly #locks: KeyLocks;
-  readonly #home: LeaseHome;
+  readonly #home: TransactionHome;
   #sweeper: NodeJS.Timeout | undefined;
 
   constructor(host: InstanceHost) {
@@ -26,7 +26,7 @@ export class Actors extends KeyedInstances {
         outcome,
         recorder.counter(METRICS.actorCommits, { application, deployment, outcome }),
       ]),
-    ) as LeaseHome['commits'];
+    ) as TransactionHome['commits'];
     this.#locks = new KeyLocks(host);
     this.#home = { deployment, commits, cache: new ActorCache(this.residents, this.sample) };
   }
@@ -42,14 +42,14 @@ export class Actors extends KeyedInstances {
     return super.teardown();
   }
 
-  protected async lease(key: string, invocation: Invocation): Promise<Lease> {
+  protected async checkOut(key: string, invocation: Invocation): Promise<Checkout> {
     const { cache } = this.#home;
     const lock = await this.#locks.take(key, invocation);
     const actor = cache.checkOut(key, lock.stored);
     try {
       if (actor.loading) await unlessCancelled(actor.loading, invocation);
       if (invocation.cancellation) throw invocation.cancellation;
-      return new ActorLease(this.#home, actor, lock);
+      return new Transaction(this.#home, actor, lock);
     } catch (error) {
       // A load that outlasts this call goes on, and serves the next.
       cache.checkIn(actor);

@@ -1,5 +1,5 @@
-import { type Claim, StoreUnavailable } from '@troupe/shared/store/store';
-import type { Invocation } from '../../invocation.js';
+import { type Claim, StoreUnavailable } from '@troupe/store/store';
+import type { Invocation } from '../../calls/invocation.js';
 import { type StoredState, sameState } from './actor.js';
 import type { LockStore } from './lock-store.js';
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { actorStateKey } from '@troupe/shared/actor-state';
-import { ServeError } from '@troupe/shared/errors';
-import type { Claim } from '@troupe/shared/store/store';
-import type { Invocation } from '../../invocation.js';
+import { actorStateKey } from '@troupe/protocol/codec/actor-state';
+import { ServeError } from '@troupe/shared/errors/serve-error';
+import type { Claim } from '@troupe/store/store';
+import type { Invocation } from '../../calls/invocation.js';
 import type { InstanceHost } from '../instances.js';
 import { storeDown } from './actor-errors.js';
 import { KeyLock } from './key-lock.js';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '@troupe/shared/failure';
-import type { Claim, LockResult, Store } from '@troupe/shared/store/store';
+import { messageOf } from '@troupe/shared/errors/thrown';
+import type { Claim, LockResult, Store } from '@troupe/store/store';
 import type { InstanceHost } from '../instances.js';
 
 const RETRY_PERIOD_MS = 250;

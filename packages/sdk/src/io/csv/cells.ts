@@ -1,4 +1,4 @@
-import type { ColumnType } from '@troupe/shared/manifest';
+import type { ColumnType } from '@troupe/protocol/control/manifest';
 import { quote, Refusal } from '../issues.js';
 import { type DecimalMark, readNumber } from './numbers.js';
 

@@ -1,9 +1,9 @@
 // A CSV as people save it gives the rows of a clean one, or an issue that names the row, the
 // column and the cause. Nothing that can be read two ways is guessed.
-import { charsetOf, decodeText, lineAt } from '@troupe/shared/text';
+import { charsetOf, decodeText, lineAt } from '@troupe/shared/bytes/text';
 import type { SchemaIssue, SchemaResult } from '../../schema.js';
 import { MAX_ISSUES, quote, Refusal, refuse } from '../issues.js';
-import type { Columns, Row } from '../table.js';
+import type { Columns, Row } from '../rows.js';
 import { readCell } from './cells.js';
 import { findLayout, type Layout } from './layout.js';
 import { decimalMark } from './numbers.js';

@@ -1,0 +1,48 @@
+// What an agent and its replica say to each other, over the child process's IPC channel.
+
+import type { LogLevel } from '@troupe/shared/log/record';
+import type { Series } from '@troupe/shared/metrics/series';
+import type { DeploymentSpec } from '../control/application.js';
+import type { ProcessUsage, ReplicaOrder, ReplicaReport } from '../control/messages.js';
+import type { Demand, Route } from '../control/routes.js';
+import type { StoreSettings, TransportSettings } from './settings.js';
+
+/** A replica reports at least this often, unless its event loop is blocked. */
+export const REPLICA_REPORT_PERIOD_MS = 500;
+
+/** Sent over IPC and not as arguments or environment, because the settings may hold passwords. */
+export interface Launch {
+  order: ReplicaOrder;
+  projectFolder: string;
+  routes: Route[];
+  transport: TransportSettings;
+  store: StoreSettings;
+  logLevel: LogLevel;
+  inspect: boolean;
+}
+
+export type ToReplica =
+  | { type: 'launch'; launch: Launch }
+  | { type: 'spec'; spec: DeploymentSpec }
+  | { type: 'routes'; routes: Route[] }
+  | { type: 'drain' };
+
+export interface ReplicaVitals extends Pick<ReplicaReport, 'ongoing' | 'waiting' | 'configured'> {
+  type: 'vitals';
+  /** How long the calls now in hand may still take. */
+  busyForMs: number;
+  usage: ProcessUsage;
+  demand: Demand[];
+  series: Series[];
+}
+
+export type FromReplica =
+  | ReplicaVitals
+  | { type: 'ready' }
+  /** Sent before a call that moves the latest deadline starts, since it may block the loop. */
+  | { type: 'busy'; busyForMs: number }
+  /** The replica cannot go on. Unless it exits by itself, the agent drains it. */
+  | { type: 'failing'; reason: 'start_failed' | 'crashed' | 'unhealthy'; message: string };
+
+/** Starts each JSON log record on a replica's standard output, to tell it from other text. */
+export const RECORD_MARK = '\x1e';

@@ -1,0 +1,113 @@
+// What a router and a replica say to each other. Tuples, because these are the hot path.
+import type { Origin, OutgoingQuery, Query, ReplyKind } from './query.js';
+
+export const Say = {
+  query: 0,
+  cancel: 1,
+  credit: 2,
+  result: 3,
+  open: 4,
+  chunk: 5,
+  end: 6,
+  error: 7,
+  refused: 8,
+} as const;
+
+/** Both mean that the call has not started and never will, so it is safe to send elsewhere. */
+export type Refusal = 'busy' | 'draining';
+
+/** The fields that few queries have. */
+type Rare = Pick<Query, 'key' | 'contentEncoding' | 'trace' | 'heldActors'>;
+
+export type QueryMessage = [
+  say: typeof Say.query,
+  id: number,
+  /** Time left, not a time of day: the two machines' clocks may differ. */
+  remainingMs: number,
+  /** How far each chunk of a stream moves the deadline. */
+  timeoutMs: number,
+  origin: Origin,
+  method: string,
+  requestId: string,
+  headers: string,
+  contentType: string | undefined,
+  accept: string | undefined,
+  maxBodyBytes: number | undefined,
+  verb: string | undefined,
+  url: string | undefined,
+  rootPath: string | undefined,
+  rare: Rare | undefined,
+];
+
+export type CallerMessage =
+  | QueryMessage
+  | [say: typeof Say.cancel, id: number, cause: 'timeout' | 'abort']
+  | [say: typeof Say.credit, id: number, credit: number];
+
+/** Each query gets exactly one `result`, `end`, `error` or `refused`, once its work is over. */
+export type ReplicaMessage =
+  | [
+      say: typeof Say.result | typeof Say.open,
+      id: number,
+      kind: ReplyKind,
+      status: number,
+      headers: string[],
+    ]
+  | [say: typeof Say.chunk | typeof Say.end | typeof Say.error, id: number]
+  | [say: typeof Say.refused, id: number, refusal: Refusal];
+
+/** How far a stream's producer may run ahead of its reader. */
+export const STREAM_WINDOW = 512 * 1024;
+
+/** A chunk costs more than its bytes, so that tiny ones cannot run more than 128 ahead. */
+export function chunkCost(chunk: Uint8Array): number {
+  return chunk.length + STREAM_WINDOW / 128;
+}
+
+export function toQueryMessage(
+  query: OutgoingQuery,
+  id: number,
+  remainingMs: number,
+  timeoutMs: number,
+): QueryMessage {
+  const { key, contentEncoding, trace, heldActors } = query;
+  const hasRare = (key ?? contentEncoding ?? trace ?? heldActors) !== undefined;
+  return [
+    Say.query,
+    id,
+    Math.ceil(remainingMs),
+    timeoutMs,
+    query.origin,
+    query.method,
+    query.requestId,
+    query.headers,
+    query.contentType,
+    query.accept,
+    query.maxBodyBytes,
+    query.verb,
+    query.url,
+    query.rootPath,
+    hasRare ? { key, contentEncoding, trace, heldActors } : undefined,
+  ];
+}
+
+export function fromQueryMessage(message: QueryMessage, body: Uint8Array): Query {
+  const rare = message[14];
+  return {
+    origin: message[4],
+    method: message[5],
+    requestId: message[6],
+    headers: message[7],
+    body,
+    contentType: message[8],
+    accept: message[9],
+    maxBodyBytes: message[10],
+    verb: message[11],
+    url: message[12],
+    rootPath: message[13],
+    key: rare?.key,
+    contentEncoding: rare?.contentEncoding,
+    trace: rare?.trace,
+    heldActors: rare?.heldActors,
+  };
+}

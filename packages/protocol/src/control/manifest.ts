@@ -1,0 +1,58 @@
+import type { TensorType } from '../codec/tensor.js';
+import type { DeploymentOptions } from './options.js';
+
+export type ColumnType = 'number' | 'string' | 'boolean';
+
+/** An `api` field's input or output, as plain data for processes that never load user code. */
+export type IoShape =
+  | { kind: 'json'; jsonSchema?: Record<string, unknown> }
+  | { kind: 'tensor'; type: TensorType; dims?: readonly number[] }
+  | { kind: 'table'; columns: Record<string, ColumnType> }
+  | { kind: 'file'; types?: readonly string[]; maxBytes?: number }
+  | { kind: 'fields'; fields: Record<string, IoShape> };
+
+export interface ApiManifest {
+  name: string;
+  description?: string;
+  input?: IoShape;
+  output?: IoShape;
+  /** The handler is a generator function. */
+  streams: boolean;
+}
+
+/** What of a deployment can be reached from outside, when it is the ingress. */
+export interface Surface {
+  /** Includes `call`, if that is an `api` field. */
+  apis: ApiManifest[];
+  hasCall: boolean;
+  hasFetch: boolean;
+}
+
+export interface DeploymentManifest {
+  name: string;
+  /** As the code gave them: not yet validated, and without defaults. */
+  options: DeploymentOptions;
+  /** The deployments that it holds handles to. */
+  dependencies: string[];
+  /** The methods that a handle can call. */
+  methods: string[];
+  surface: Surface;
+  /** `countsRequests` is false where `sizeOf` makes the size something else, such as rows. */
+  batches: { method: string; maxSize: number; countsRequests: boolean }[];
+}
+
+/** What loading an application's module shows. */
+export interface Manifest {
+  ingress: string;
+  deployments: DeploymentManifest[];
+}
+
+/** What the process that reads a manifest is asked. `env` holds overrides, by deployment. */
+export interface ManifestQuestion {
+  projectFolder: string;
+  module: string;
+  args: object;
+  env: Record<string, DeploymentOptions['env']>;
+}
+
+export type ManifestAnswer = { manifest: Manifest } | { error: string };

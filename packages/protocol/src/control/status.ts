@@ -1,0 +1,94 @@
+import type { LogRecord } from '@troupe/shared/log/record';
+
+export type ApplicationState = 'DEPLOYING' | 'RUNNING' | 'UNHEALTHY' | 'DEPLOY_FAILED' | 'DELETING';
+export type DeploymentState =
+  'UPDATING' | 'HEALTHY' | 'UNHEALTHY' | 'UPSCALING' | 'DOWNSCALING' | 'DEPLOY_FAILED';
+export type ReplicaState = 'PENDING' | 'STARTING' | 'RUNNING' | 'STOPPING';
+
+export interface ReplicaStatus {
+  id: string;
+  state: ReplicaState;
+  /** Empty while the replica is `PENDING`. */
+  node: string;
+  /** 0 until there is a process. */
+  pid: number;
+  ongoing: number;
+  /** Why it is `PENDING` or `STOPPING`, or what it is busy with while `STARTING`. */
+  message: string;
+}
+
+export interface DeploymentStatus {
+  name: string;
+  status: DeploymentState;
+  message: string;
+  targetReplicas: number;
+  replicas: ReplicaStatus[];
+  /** The deployments that it calls. */
+  dependencies: string[];
+  autoscaling?: { minReplicas: number; maxReplicas: number };
+}
+
+export interface ApplicationStatus {
+  name: string;
+  routePrefix: string;
+  /** The release that takes traffic or, before there is one, the release that is starting. */
+  release: string;
+  /** The release last asked for. It differs from `release` during a rollout, and if that failed. */
+  targetRelease: string;
+  /** What `troupe rollback` can return to, newest first. */
+  earlierReleases: string[];
+  status: ApplicationState;
+  message: string;
+  ingress: string;
+  deployments: DeploymentStatus[];
+}
+
+/** The answer to `GET /api/status`. */
+export interface ClusterStatus {
+  applications: ApplicationStatus[];
+  nodes: { name: string; resources: Record<string, number>; draining: boolean }[];
+  proxies: { id: string }[];
+}
+
+/** Something that the controller did or saw. `GET /api/events` gives `{ events }`, oldest first. */
+export interface ClusterEvent {
+  time: number;
+  kind: 'rollout' | 'scale' | 'crash' | 'node' | 'leader';
+  level: 'info' | 'warn' | 'error';
+  application?: string;
+  deployment?: string;
+  message: string;
+}
+
+/**
+ * The answer to `GET /api/logs?application&deployment&replica&requestId&after&limit`. Pass `cursor`
+ * as `after` to get only what has come since.
+ */
+export interface LogPage {
+  records: LogRecord[];
+  cursor: string;
+}
+
+/** One deployment over one second. Latencies and the batch size are null when nothing finished. */
+export interface ActivityPoint {
+  time: number;
+  requestsPerSecond: number;
+  errorsPerSecond: number;
+  p50Ms: number | null;
+  p99Ms: number | null;
+  queued: number;
+  ongoing: number;
+  batchSize: number | null;
+}
+
+/** The answer to `GET /api/activity?application&deployment`: the last five minutes. */
+export interface Activity {
+  points: ActivityPoint[];
+}
+
+/** The body of `POST /api/applications/<application>/deployments/<deployment>/scale`. */
+export interface ScaleRequest {
+  replicas?: number;
+  minReplicas?: number;
+  maxReplicas?: number;
+}

@@ -1,0 +1,50 @@
+import { isUtf8 } from 'node:buffer';
+import type { ReplyHead } from '@troupe/protocol/call/query';
+import type { IoShape } from '@troupe/protocol/control/manifest';
+import { ServeError } from '@troupe/shared/errors/serve-error';
+import type { WholeReply } from '../rpc/collecting-call.js';
+import { bytesOf } from '../rpc/tensor-bytes.js';
+import type { Content } from './content.js';
+import { toContent } from './result-to-content.js';
+import { collectedShape, isTextShape } from './shapes.js';
+
+/** Bytes with no media type go back as `serialized_bytes` if the request came that way. */
+export async function replyToContent(
+  reply: WholeReply,
+  shape: IoShape | undefined,
+  wasSerialized: boolean,
+): Promise<Content | undefined> {
+  if (reply.kind === 'response') return responseContent(reply.head, reply.body);
+  const isStream = reply.kind === 'stream';
+  const result = isStream ? join(reply.chunks, shape) : reply.value;
+  if (result === undefined) return undefined;
+  if (wasSerialized && result instanceof Uint8Array) {
+    return { kind: 'serialized_bytes', bytes: bytesOf(result) };
+  }
+  return toContent(result, isStream ? collectedShape(shape) : shape);
+}
+
+function join(chunks: unknown[], shape: IoShape | undefined): unknown {
+  if (chunks.length === 0)
+    return isTextShape(shape) ? '' : shape?.kind === 'file' ? new Blob([]) : [];
+  if (chunks.every((chunk) => typeof chunk === 'string')) return chunks.join('');
+  if (chunks.every((chunk) => chunk instanceof Uint8Array)) return Buffer.concat(chunks);
+  if (chunks.every((chunk) => chunk instanceof Blob)) {
+    return new Blob(chunks, { type: chunks[0]?.type ?? '' });
+  }
+  return chunks;
+}
+
+function responseContent({ status, headers }: ReplyHead, bytes: Buffer): Content | undefined {
+  const typeAt = headers.findIndex((name, at) => at % 2 === 0 && name === 'content-type');
+  const mediaType = typeAt < 0 ? '' : (headers[typeAt + 1] ?? '');
+  const text =
+    /^text\/|[/+]json\b/i.test(mediaType) && isUtf8(bytes) ? bytes.toString() : undefined;
+  if (status >= 400) throw new ServeError(status, text || `The handler answered ${status}.`);
+  if (status >= 300)
+    throw new ServeError(501, `gRPC cannot carry the handler's ${status} redirect.`);
+  if (bytes.length === 0) return undefined;
+  if (text === undefined) return { kind: 'file', bytes, mediaType };
+  if (/^text\//i.test(mediaType)) return { kind: 'text', text };
+  return { kind: 'json', value: JSON.parse(text) };
+}

@@ -1,0 +1,76 @@
+import { chooseRequestId } from '@troupe/protocol/call/request-id';
+import { type BatchHost, type Scope, scopeStorage } from '@troupe/sdk/scope';
+import { METRICS } from '@troupe/shared/metrics/catalogue';
+import type { Histogram } from '@troupe/shared/metrics/recorder';
+import { tracer } from '@troupe/shared/tracing/tracer';
+import type { InstanceHost } from '../instances/instances.js';
+import { batchOf, methodsOf } from './methods.js';
+import type { Scheduler } from './scheduler.js';
+import { WorkScope } from './work-scope.js';
+
+interface BatchMetrics {
+  size: Histogram;
+  wait: Histogram;
+}
+
+/** Gives batch functions their turn, their own context, their span and their metrics. */
+export class ReplicaBatchHost implements BatchHost {
+  readonly #names = new WeakMap<object, string>();
+  readonly #metrics = new Map<string, BatchMetrics>();
+
+  constructor(
+    private readonly host: InstanceHost,
+    private readonly scheduler: Scheduler,
+  ) {}
+
+  /** Notes the field that holds each of the instance's batch functions, for the metrics' label. */
+  learnNames(instance: object): void {
+    for (const [name, method] of methodsOf(instance)) this.#names.set(batchOf(method), name);
+  }
+
+  whenSettled(callback: () => void): void {
+    this.scheduler.whenSettled(callback);
+  }
+
+  async runBatch<Result>(
+    batched: object,
+    members: readonly { scope: Scope; waitedMs: number }[],
+    size: number,
+    work: () => Result,
+  ): Promise<Awaited<Result>> {
+    const first = members[0]?.scope as WorkScope | undefined;
+    // One in a `#private` field has no name that we can see, so it takes its caller's.
+    const method = this.#names.get(batched) ?? first?.method ?? '(unknown)';
+    const metrics = this.#metricsOf(method);
+    metrics.size.observe(size);
+    for (const { waitedMs } of members) metrics.wait.observe(waitedMs / 1000);
+
+    const { spec, deployment } = this.host;
+    const key = spec.multiplex || spec.actor ? first?.key : undefined;
+    const scope = new WorkScope(this.host, { requestId: chooseRequestId(), headers: '', key });
+    const span = tracer?.start(`batch ${deployment}.${method}`, {
+      links: members.flatMap((member) => member.scope.trace ?? []),
+      attributes: { 'troupe.batch.size': size, 'troupe.batch.requests': members.length },
+    });
+    scope.span = span;
+    try {
+      return await scopeStorage.run(scope, () => (span ? span.run(work) : work()));
+    } catch (error) {
+      span?.end(error);
+      throw error;
+    } finally {
+      span?.end();
+    }
+  }
+
+  #metricsOf(method: string): BatchMetrics {
+    const { application, deployment, recorder } = this.host;
+    const labels = { application, deployment, method };
+    const metrics = this.#metrics.get(method) ?? {
+      size: recorder.histogram(METRICS.batchSize, labels),
+      wait: recorder.histogram(METRICS.batchWait, labels),
+    };
+    this.#metrics.set(method, metrics);
+    return metrics;
+  }
+}

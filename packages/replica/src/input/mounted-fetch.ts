@@ -1,0 +1,40 @@
+import { unpackHeaders } from '@troupe/protocol/call/query';
+import { decompress } from '@troupe/shared/bytes/decompress';
+import { ServeError } from '@troupe/shared/errors/serve-error';
+import type { Invocation } from '../calls/invocation.js';
+
+function originOf(headers: Headers): string {
+  const scheme = headers.get('x-forwarded-proto') === 'https' ? 'https' : 'http';
+  return URL.parse(`${scheme}://${headers.get('host')}`)?.origin ?? `${scheme}://localhost`;
+}
+
+/** The argument list of a mounted `fetch`: the request, as if the application were at the root. */
+export async function toRequest({ query, rootPath, context }: Invocation): Promise<[Request]> {
+  const { verb: method = 'GET', contentEncoding, maxBodyBytes = Number.POSITIVE_INFINITY } = query;
+  const headers = unpackHeaders(query.headers);
+  headers.set('x-forwarded-prefix', rootPath);
+  headers.set('x-request-id', query.requestId);
+  let bytes = query.body;
+  if (contentEncoding) {
+    bytes = await decompress(bytes, contentEncoding, maxBodyBytes);
+    headers.delete('content-encoding');
+    headers.set('content-length', `${bytes.length}`);
+  }
+  const body = method === 'GET' || method === 'HEAD' || bytes.length === 0 ? null : bytes;
+  if (method === 'TRACE') throw new ServeError(405, 'TRACE is not served.');
+  const request = new Request(originOf(headers) + query.url, { method, headers, body });
+  // Set and not passed in: a Request follows another signal only until it is itself collected.
+  return [Object.defineProperty(request, 'signal', { get: () => context.signal })];
+}
+
+/** Puts the prefix back on a redirect within this origin, unless the application already has. */
+export function prefixLocation(location: string, { rootPath, packedHeaders }: Invocation): string {
+  const isPath = /^\/(?![/\\])/.test(location);
+  const origin = originOf(unpackHeaders(packedHeaders));
+  const url = isPath ? URL.parse(location, origin) : URL.parse(location);
+  if (!url || url.host !== new URL(origin).host) return location;
+  if (url.pathname === rootPath || url.pathname.startsWith(`${rootPath}/`)) return location;
+  if (isPath) return rootPath + location;
+  url.pathname = rootPath + url.pathname;
+  return url.href;
+}

@@ -1,0 +1,77 @@
+// The entry of a replica process. Its agent forks it, and steers it over the IPC channel.
+
+import type { FromReplica, Launch, ToReplica } from '@troupe/protocol/agent/messages';
+import { deferred } from '@troupe/shared/async/deferred';
+import { toError } from '@troupe/shared/errors/thrown';
+import { tuneHeapForRequests } from '@troupe/shared/process/tune-heap';
+import { startTracing } from '@troupe/shared/tracing/start-tracing';
+import { tracer } from '@troupe/shared/tracing/tracer';
+import { openTransport } from '@troupe/transport/open-transport';
+import { describeUserError } from '../loading/describe-error.js';
+import { loadApplication } from '../loading/load-application.js';
+import { openInspector } from './post-mortem.js';
+import { Replica } from './replica.js';
+import { captureOutput } from './replica-output.js';
+
+const send = process.send?.bind(process);
+// Libraries that find `process.send` take it that their own parent is listening.
+process.send = undefined;
+
+function tell(message: FromReplica): void {
+  send?.(message, undefined, {}, () => {});
+}
+
+function exitWith(reason: 'start_failed' | 'crashed', thrown: unknown): void {
+  const message: FromReplica = { type: 'failing', reason, message: describeUserError(thrown) };
+  send?.(message, undefined, {}, () => process.exit(1));
+}
+
+/** What the agent has said while the module was loading, and then whoever takes its messages. */
+const early: ToReplica[] = [];
+let obey = (message: ToReplica): void => void early.push(message);
+
+async function run(launch: Launch): Promise<void> {
+  const { id, application, build, spec } = launch.order;
+  const log = captureOutput(launch.logLevel);
+  // One forgotten promise should not cost every other request that this replica is running.
+  process.on('unhandledRejection', (reason) => {
+    const { message, stack } = toError(reason);
+    log.error(`Unhandled rejection: ${message}`, { stack });
+  });
+  if (launch.inspect) await openInspector(log);
+  await startTracing({ 'troupe.application': application, 'service.instance.id': id }, log);
+  const transport = await openTransport(launch.transport, log, { waitForServer: true });
+  const graph = await loadApplication(launch.projectFolder, build.module, build.args);
+  const replica = new Replica(launch, graph, transport, log, tell);
+
+  const drainRequested = deferred();
+  obey = (message) => {
+    if (message.type === 'routes') replica.setRoutes(message.routes);
+    else if (message.type === 'spec') replica.setSpec(message.spec);
+    else if (message.type === 'drain') drainRequested.resolve();
+  };
+  replica.setRoutes(launch.routes);
+  const started = replica.start();
+  for (const message of early) obey(message);
+  await started;
+  // Only now, since what setup() allocates does live long.
+  tuneHeapForRequests();
+  log.debug(`${spec.name} is ready`);
+  process.on('SIGTERM', () => tell({ type: 'failing', reason: 'crashed', message: 'Got SIGTERM' }));
+
+  await drainRequested.promise;
+  await replica.drain();
+  await Promise.all([transport.close(), tracer?.shutdown()]);
+}
+
+process.on('disconnect', () => process.exit(1));
+process.on('uncaughtException', (error) => exitWith('crashed', error));
+process.on('message', (message: ToReplica) => {
+  if (message.type !== 'launch') obey(message);
+  else {
+    run(message.launch).then(
+      () => process.exit(0),
+      (error: unknown) => exitWith('start_failed', error),
+    );
+  }
+});

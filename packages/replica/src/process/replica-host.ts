@@ -1,0 +1,99 @@
+import type { Launch } from '@troupe/protocol/agent/messages';
+import { chooseRequestId } from '@troupe/protocol/call/request-id';
+import type { DeploymentSpec } from '@troupe/protocol/control/application';
+import type { Route } from '@troupe/protocol/control/routes';
+import { makeHandle } from '@troupe/router/handle';
+import type { Router } from '@troupe/router/router';
+import type { Routers } from '@troupe/router/routers';
+import { scopeStorage } from '@troupe/sdk/scope';
+import type { Logger } from '@troupe/shared/log/logger';
+import { Recorder } from '@troupe/shared/metrics/recorder';
+import { openStore } from '@troupe/store/open-store';
+import type { Store } from '@troupe/store/store';
+import type { Transport } from '@troupe/transport/transport';
+import { ReplicaBatchHost } from '../calls/batch-host.js';
+import type { Hook } from '../calls/methods.js';
+import type { Scheduler } from '../calls/scheduler.js';
+import { WorkScope } from '../calls/work-scope.js';
+import type { InstanceHost } from '../instances/instances.js';
+import type { Blueprint } from '../loading/graph.js';
+
+export interface HostParts {
+  launch: Launch;
+  blueprint: Blueprint;
+  transport: Transport;
+  routers: Routers;
+  scheduler: Scheduler;
+  log: Logger;
+  onLoadsChanged(): void;
+}
+
+/** Makes instances of the user's class, with live handles, and runs their hooks. */
+export class ReplicaHost implements InstanceHost {
+  readonly application: string;
+  readonly deployment: string;
+  readonly replicaId: string;
+  readonly log: Logger;
+  readonly recorder = new Recorder();
+  readonly batchHost: ReplicaBatchHost;
+  spec: DeploymentSpec;
+  ownRoute: Route | undefined;
+  /** The running hooks that may be loading a model, and so may block for `startupTimeoutMs`. */
+  readonly loads = new Set<{ deadline: number }>();
+  #store: Promise<Store> | undefined;
+
+  constructor(private readonly parts: HostParts) {
+    const { id, application, spec } = parts.launch.order;
+    this.application = application;
+    this.deployment = spec.name;
+    this.replicaId = id;
+    this.spec = spec;
+    this.log = parts.log;
+    this.batchHost = new ReplicaBatchHost(this, parts.scheduler);
+  }
+
+  store(): Promise<Store> {
+    const { launch, transport, log } = this.parts;
+    this.#store ??= openStore(launch.store, transport, log).catch((error: unknown) => {
+      this.#store = undefined;
+      throw error;
+    });
+    return this.#store;
+  }
+
+  construct(key?: string): object {
+    const { blueprint, routers } = this.parts;
+    const handleTo = (deployment: string): object =>
+      makeHandle({
+        deployment,
+        router: () => routers.get(deployment) as Router,
+        caller: () => scopeStorage.getStore() as WorkScope | undefined,
+      });
+    const instance = this.#inOwnScope(key, () => blueprint.construct(handleTo));
+    this.batchHost.learnNames(instance);
+    return instance;
+  }
+
+  async runHook(instance: object, hook: Hook, key?: string, ...args: unknown[]): Promise<void> {
+    const implementation: unknown = Reflect.get(instance, hook);
+    if (typeof implementation !== 'function') return;
+    const load = { deadline: performance.now() + this.spec.startupTimeoutMs };
+    // Actors load by the thousand, and hold no models, so their calls' deadlines cover them.
+    if ((hook === 'setup' || hook === 'reconfigure') && !this.spec.actor) {
+      this.loads.add(load);
+      this.parts.onLoadsChanged();
+    }
+    try {
+      await this.#inOwnScope(key, () => Reflect.apply(implementation, instance, args));
+    } finally {
+      if (this.loads.delete(load)) this.parts.onLoadsChanged();
+    }
+  }
+
+  #inOwnScope<Result>(key: string | undefined, work: () => Result): Result {
+    const scope = new WorkScope(this, { requestId: chooseRequestId(), headers: '', key });
+    // An actor's setup() runs for a call that holds its key, and could deadlock on it likewise.
+    scope.heldActors = (scopeStorage.getStore() as WorkScope | undefined)?.heldActors;
+    return scopeStorage.run(scope, work);
+  }
+}

@@ -1,0 +1,139 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { FromReplica, Launch } from '@troupe/protocol/agent/messages';
+import type { DeploymentSpec } from '@troupe/protocol/control/application';
+import type { ReplicaReport } from '@troupe/protocol/control/messages';
+import type { Route } from '@troupe/protocol/control/routes';
+import { Routers } from '@troupe/router/routers';
+import { finishesWithin } from '@troupe/shared/async/deferred';
+import { shortHash } from '@troupe/shared/bytes/hash';
+import { OperatorError } from '@troupe/shared/errors/operator-error';
+import type { Logger } from '@troupe/shared/log/logger';
+import type { Transport } from '@troupe/transport/transport';
+import { CallServer } from '../calls/call-server.js';
+import { Scheduler } from '../calls/scheduler.js';
+import type { Instances } from '../instances/instances.js';
+import { makeInstances } from '../instances/make-instances.js';
+import { describeUserError } from '../loading/describe-error.js';
+import type { Graph } from '../loading/graph.js';
+import { watchHealth } from './health.js';
+import { ReplicaHost } from './replica-host.js';
+import { Vitals } from './vitals.js';
+
+const DRAIN_CHECK_MS = 10;
+const LAST_METRICS_TIMEOUT_MS = 500;
+
+/** One loaded deployment, from its constructor to its `teardown()`. */
+export class Replica {
+  readonly #routers: Routers;
+  readonly #host: ReplicaHost;
+  readonly #instances: Instances;
+  readonly #server: CallServer;
+  readonly #vitals: Vitals;
+  #configured: NonNullable<ReplicaReport['configured']>;
+  /** Start-up, then each change of `userConfig`: hooks never overlap. */
+  #lifecycle: Promise<void> = Promise.resolve();
+
+  constructor(
+    launch: Launch,
+    graph: Graph,
+    private readonly transport: Transport,
+    private readonly log: Logger,
+    private readonly tell: (message: FromReplica) => void,
+  ) {
+    const { spec } = launch.order;
+    const blueprint = graph.deployments.get(spec.name);
+    if (!blueprint) throw new OperatorError(`The module no longer has a deployment ${spec.name}.`);
+    const scheduler = new Scheduler(
+      () => this.#host.spec.maxOngoingRequests,
+      (invocation) => this.#server.start(invocation),
+    );
+    const routers = new Routers(
+      transport,
+      () => setImmediate(() => this.#vitals.report()),
+      (route) => route.deployment,
+    );
+    this.#routers = routers;
+    const onLoadsChanged = (): void => this.#vitals.report();
+    this.#host = new ReplicaHost({
+      launch,
+      blueprint,
+      transport,
+      routers,
+      scheduler,
+      log,
+      onLoadsChanged,
+    });
+    this.#configured = { hash: shortHash(spec.userConfig) };
+    this.#instances = makeInstances(this.#host);
+    this.#vitals = new Vitals(
+      {
+        host: this.#host,
+        routers,
+        invocations: () => this.#server.invocations,
+        running: () => scheduler.running,
+        configured: () => this.#configured,
+      },
+      tell,
+    );
+    this.#server = new CallServer(this.#host, this.#instances, scheduler, (deadline) =>
+      this.#vitals.announceDeadline(deadline),
+    );
+  }
+
+  async start(): Promise<void> {
+    this.#lifecycle = this.#instances.start();
+    await this.#lifecycle;
+    await this.transport.listen(this.#host.replicaId, this.#server.accept.bind(this.#server));
+    this.#vitals.report();
+    this.tell({ type: 'ready' });
+    void watchHealth(this.#host, this.#instances, this.#server).then((message) => {
+      if (message !== undefined) this.tell({ type: 'failing', reason: 'unhealthy', message });
+    });
+  }
+
+  setRoutes(routes: readonly Route[]): void {
+    const { deployment, spec } = this.#host;
+    this.#host.ownRoute = routes.find((route) => route.deployment === deployment);
+    this.#routers.update(routes.filter((route) => spec.dependencies.includes(route.deployment)));
+  }
+
+  setSpec(spec: DeploymentSpec): void {
+    this.#host.spec = spec;
+    this.#lifecycle = this.#lifecycle.then(
+      () => this.#reconfigure(),
+      () => {},
+    );
+  }
+
+  /** Refuses new calls, finishes the rest, and tears down. The agent bounds how long it takes. */
+  async drain(): Promise<void> {
+    this.#server.draining = true;
+    // Calls that we made and did not await are cancelled if we leave before they end.
+    while (this.#server.invocations.length > 0 || !this.#routers.idle) await sleep(DRAIN_CHECK_MS);
+    await this.#lifecycle;
+    await this.#instances.teardown().catch((error: unknown) => {
+      this.log.error(`teardown() threw: ${describeUserError(error)}`);
+    });
+    await finishesWithin(this.#vitals.collect(), LAST_METRICS_TIMEOUT_MS);
+    this.#vitals.report();
+  }
+
+  async #reconfigure(): Promise<void> {
+    const { userConfig, startupTimeoutMs } = this.#host.spec;
+    const hash = shortHash(userConfig);
+    if (hash === this.#configured.hash) return;
+    try {
+      const applying =
+        userConfig === undefined ? undefined : this.#instances.reconfigure(userConfig);
+      if (applying && !(await finishesWithin(applying, startupTimeoutMs))) {
+        throw new OperatorError(`it did not finish within ${startupTimeoutMs} ms`);
+      }
+      this.#configured = { hash };
+    } catch (thrown) {
+      const error = `reconfigure() failed: ${describeUserError(thrown)}`;
+      this.#configured = { hash, error };
+      this.log.error(error);
+    }
+    this.#vitals.report();
+  }
+}

@@ -1,0 +1,163 @@
+import { messageOf } from '@troupe/shared/errors/thrown';
+import type { Link, Listener, Transport } from '@troupe/transport/transport';
+import { StallWatch } from './stall-watch.js';
+import { type Claim, type LockResult, type Store, StoreUnavailable } from './store.js';
+
+const ADDRESS = 'store';
+/** Longer than for Redis: the serving process may also be a busy proxy. */
+const ANSWER_TIMEOUT_MS = 5000;
+
+type Operation =
+  | { kind: 'get'; key: string }
+  | { kind: 'keys'; prefix: string }
+  | { kind: 'write'; key: string; fence: Claim | undefined }
+  | { kind: 'lock'; claim: Claim; ttlMs: number; stealFrom: string | undefined }
+  | { kind: 'unlock'; claim: Claim; changes: boolean };
+
+// Values travel as the body. `hasValue` tells an empty one from none.
+type Question = { id: number; operation: Operation; hasValue: boolean };
+type Answer =
+  | { id: number; result: unknown; hasValue: boolean }
+  | { id: number; error: string; maybeApplied: boolean };
+
+type Value = Uint8Array | undefined;
+type Outcome = { result?: unknown; value?: Value };
+
+async function perform(store: Store, operation: Operation, value: Value): Promise<Outcome> {
+  switch (operation.kind) {
+    case 'get':
+      return { value: await store.get(operation.key) };
+    case 'keys':
+      return { result: await store.keys(operation.prefix) };
+    case 'write':
+      return { result: await store.write(operation.key, value, operation.fence) };
+    case 'lock': {
+      const lock = await store.lock(operation.claim, operation.ttlMs, operation.stealFrom);
+      return { result: lock.holder, value: lock.value };
+    }
+    case 'unlock': {
+      const change = operation.changes ? { value } : undefined;
+      return { result: await store.unlock(operation.claim, change) };
+    }
+  }
+}
+
+/** Offers `store` to the cluster's other processes. Closing the listener cuts them off. */
+export async function serveStore(transport: Transport, store: Store): Promise<Listener> {
+  const links = new Set<Link<Answer>>();
+  const listener = await transport.listen<Question, Answer>(ADDRESS, (link) => {
+    links.add(link);
+    return {
+      message({ id, operation, hasValue }, body) {
+        perform(store, operation, hasValue ? body : undefined).then(
+          ({ result, value }) => link.send({ id, result, hasValue: value !== undefined }, value),
+          (error: unknown) => {
+            const maybeApplied = !(error instanceof StoreUnavailable) || error.maybeApplied;
+            link.send({ id, error: messageOf(error), maybeApplied });
+          },
+        );
+      },
+      closed: () => links.delete(link),
+    };
+  });
+  return {
+    async close() {
+      await listener.close();
+      for (const link of links) link.close();
+      links.clear();
+    },
+  };
+}
+
+interface Waiter {
+  frame: number;
+  bytes: number;
+  resolve(outcome: Outcome): void;
+  reject(error: StoreUnavailable): void;
+}
+
+/** The client of `serveStore`. It dials on first use, and again after each loss. */
+export class ServedStore implements Store {
+  readonly #waiters = new Map<number, Waiter>();
+  readonly #watch: StallWatch;
+  #link: Link<Question> | undefined;
+  #nextId = 0;
+  #closed = false;
+
+  constructor(
+    private readonly transport: Transport,
+    answerTimeoutMs = ANSWER_TIMEOUT_MS,
+  ) {
+    this.#watch = new StallWatch(answerTimeoutMs, () => this.#hangUp('it does not answer'));
+  }
+
+  async get(key: string): Promise<Value> {
+    return (await this.#ask({ kind: 'get', key })).value;
+  }
+
+  async keys(prefix: string): Promise<string[]> {
+    return (await this.#ask({ kind: 'keys', prefix })).result as string[];
+  }
+
+  async write(key: string, value: Value, fence?: Claim): Promise<boolean> {
+    return (await this.#ask({ kind: 'write', key, fence }, value)).result as boolean;
+  }
+
+  async lock(claim: Claim, ttlMs: number, stealFrom?: string): Promise<LockResult> {
+    const { result, value } = await this.#ask({ kind: 'lock', claim, ttlMs, stealFrom });
+    return { holder: result as string, value };
+  }
+
+  async unlock(claim: Claim, change?: { value: Value }): Promise<boolean> {
+    const operation = { kind: 'unlock', claim, changes: change !== undefined } as const;
+    return (await this.#ask(operation, change?.value)).result as boolean;
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    this.#hangUp('this process is stopping');
+  }
+
+  #ask(operation: Operation, value?: Value): Promise<Outcome> {
+    if (this.#closed) return Promise.reject(new StoreUnavailable('The store is closed.', false));
+    this.#link ??= this.transport.connect<Answer, Question>(ADDRESS, {
+      message: (answer, body) => this.#receive(answer, body),
+      closed: (firstUndelivered) => this.#lose('no controller serves it', firstUndelivered),
+      expecting: () => this.#waiters.size > 0,
+    });
+    const id = this.#nextId++;
+    const frame = this.#link.send({ id, operation, hasValue: value !== undefined }, value);
+    const bytes = value?.length ?? 0;
+    this.#watch.asked(bytes);
+    return new Promise((resolve, reject) => {
+      this.#waiters.set(id, { frame, bytes, resolve, reject });
+    });
+  }
+
+  #receive(answer: Answer, body: Uint8Array): void {
+    const waiter = this.#waiters.get(answer.id);
+    if (!waiter) return;
+    this.#waiters.delete(answer.id);
+    this.#watch.settled(waiter.bytes);
+    if ('error' in answer) waiter.reject(new StoreUnavailable(answer.error, answer.maybeApplied));
+    else {
+      const value = answer.hasValue ? Buffer.from(body) : undefined;
+      waiter.resolve({ result: answer.result, value });
+    }
+  }
+
+  #hangUp(reason: string): void {
+    this.#link?.close();
+    this.#lose(reason, Number.POSITIVE_INFINITY);
+  }
+
+  #lose(reason: string, firstUndelivered: number): void {
+    this.#link = undefined;
+    const message = `The embedded store cannot be reached: ${reason}.`;
+    for (const { frame, bytes, reject } of this.#waiters.values()) {
+      this.#watch.settled(bytes);
+      reject(new StoreUnavailable(message, frame < firstUndelivered));
+    }
+    this.#waiters.clear();
+  }
+}

@@ -1,0 +1,42 @@
+import { OperatorError } from '@troupe/shared/errors/operator-error';
+
+/** A claim on one key's lock. The token tells this holder from every other. */
+export interface Claim {
+  key: string;
+  token: string;
+}
+
+export interface LockResult {
+  /** The token that now holds the lock: the claim's own, if it was granted. */
+  holder: string;
+  /** The key's value at that moment. Given only with the lock. */
+  value: Uint8Array | undefined;
+}
+
+/**
+ * Durable bytes by key, with locks that fence. Each operation is atomic, and a write has reached
+ * the store's disk, as far as its settings allow, when its promise resolves. While the store cannot
+ * be reached, operations reject promptly with `StoreUnavailable`; none is queued or sent twice.
+ */
+export interface Store {
+  get(key: string): Promise<Uint8Array | undefined>;
+  /** Every key that starts with `prefix`, in no set order. */
+  keys(prefix: string): Promise<string[]>;
+  /** Sets a key, or deletes it for `undefined`. False, with no change, if `fence` is not held. */
+  write(key: string, value: Uint8Array | undefined, fence?: Claim): Promise<boolean>;
+  /** Takes or renews a lock for `ttlMs`, if it is free, expired, ours, or held by `stealFrom`. */
+  lock(claim: Claim, ttlMs: number, stealFrom?: string): Promise<LockResult>;
+  /** Applies `change` to the locked key and frees it. False, with no change, if it is not held. */
+  unlock(claim: Claim, change?: { value: Uint8Array | undefined }): Promise<boolean>;
+  close(): Promise<void>;
+}
+
+export class StoreUnavailable extends OperatorError {
+  constructor(
+    message: string,
+    /** The operation was sent and not answered, so it may have taken effect. */
+    readonly maybeApplied: boolean,
+  ) {
+    super(message);
+  }
+}

@@ -1,0 +1,150 @@
+import { connect, type Socket } from 'node:net';
+import type { Channel, ChannelEvents } from '../channel.js';
+
+/** Each packet opens with its kind and a number: a frame's length, or the count of frames seen. */
+const HEADER_BYTES = 5;
+/** Small frames are read one after another into a buffer of this size, and stay where they land. */
+const SLAB_BYTES = 64 * 1024;
+const Packet = { accept: 0, frame: 1, probe: 2, answer: 3, close: 4 } as const;
+
+interface PartialFrame {
+  frame: Buffer;
+  filled: number;
+}
+
+function header(kind: number, number = 0): Buffer {
+  const bytes = Buffer.allocUnsafe(HEADER_BYTES);
+  bytes[0] = kind;
+  bytes.writeUInt32LE(number % 2 ** 32, 1);
+  return bytes;
+}
+
+/** A channel on a stream socket, which by itself loses nothing and reports a dead peer. */
+export class SocketChannel implements Channel {
+  readonly backlogged = false;
+  readonly unreachable = false;
+  #framesWritten = 0;
+  #framesReceived = 0;
+  #firstUndelivered = Number.POSITIVE_INFINITY;
+  #closing = false;
+  /** The start of a header that a read cut short. */
+  #leftover: Buffer | undefined;
+  #partial: PartialFrame | undefined;
+  /** Where the next small read goes. */
+  #slab: Buffer = Buffer.alloc(0);
+  private readonly socket: Socket;
+
+  /** `peer` is a path to dial, or a socket that has been accepted. */
+  constructor(
+    peer: string | Socket,
+    private readonly events: ChannelEvents,
+  ) {
+    const socket = typeof peer === 'string' ? this.#dial(peer) : peer;
+    this.socket = socket;
+    // Whatever the error, `close` follows.
+    socket.on('error', () => {});
+    socket.on('close', () => events.closed(this.#firstUndelivered));
+    if (socket === peer)
+      socket.on('data', (chunk) => this.#read(chunk)).write(header(Packet.accept));
+  }
+
+  /** Node.js lets only a dialled socket choose where bytes land: here, straight in a large frame. */
+  #dial(path: string): Socket {
+    const buffer = (): Buffer => {
+      if (this.#partial) return this.#partial.frame.subarray(this.#partial.filled);
+      if (this.#slab.length < SLAB_BYTES / 8) this.#slab = Buffer.allocUnsafeSlow(SLAB_BYTES);
+      return this.#slab;
+    };
+    const callback = (length: number): boolean => {
+      if (this.#partial) {
+        this.events.heard();
+        this.#advancePartial(length);
+      } else {
+        const chunk = this.#slab.subarray(0, length);
+        this.#slab = this.#slab.subarray(length);
+        this.#read(chunk);
+      }
+      return true;
+    };
+    return connect({ path, onread: { buffer, callback } });
+  }
+
+  write(parts: Uint8Array[], byteLength: number): void {
+    this.#framesWritten++;
+    this.socket.cork();
+    this.socket.write(header(Packet.frame, byteLength));
+    for (const part of parts) this.socket.write(part);
+    this.socket.uncork();
+  }
+
+  probe(): void {
+    this.#signal(Packet.probe);
+  }
+
+  close(): void {
+    this.#closing = true;
+    if (this.socket.connecting) this.abort();
+    // Reading goes on until the peer closes too: a write of its that failed could cost it our last.
+    else this.socket.end(header(Packet.close, this.#framesReceived));
+  }
+
+  abort(): void {
+    this.#closing = true;
+    this.socket.destroy();
+  }
+
+  #signal(kind: number): void {
+    if (this.socket.writable && this.socket.writableLength === 0) this.socket.write(header(kind));
+  }
+
+  #read(received: Buffer): void {
+    this.events.heard();
+    const chunk = this.#leftover ? Buffer.concat([this.#leftover, received]) : received;
+    let at = this.#partial ? this.#fillPartial(chunk, 0) : 0;
+    while (!this.#closing && chunk.length - at >= HEADER_BYTES) {
+      const kind = chunk[at];
+      const number = chunk.readUInt32LE(at + 1);
+      at += HEADER_BYTES;
+      if (kind !== Packet.frame) {
+        this.#control(kind, number);
+      } else if (at + number <= chunk.length) {
+        this.#deliver(chunk.subarray(at, at + number));
+        at += number;
+      } else {
+        this.#partial = { frame: Buffer.allocUnsafe(number), filled: 0 };
+        at = this.#fillPartial(chunk, at);
+      }
+    }
+    this.#leftover = at < chunk.length && !this.#closing ? chunk.subarray(at) : undefined;
+  }
+
+  #fillPartial(chunk: Buffer, from: number): number {
+    const { frame, filled } = this.#partial as PartialFrame;
+    const copied = chunk.copy(frame, filled, from);
+    this.#advancePartial(copied);
+    return from + copied;
+  }
+
+  #advancePartial(bytes: number): void {
+    const partial = this.#partial as PartialFrame;
+    partial.filled += bytes;
+    if (partial.filled < partial.frame.length) return;
+    this.#partial = undefined;
+    if (!this.#closing) this.#deliver(partial.frame);
+  }
+
+  #deliver(frame: Buffer): void {
+    this.#framesReceived++;
+    this.events.frame(frame);
+  }
+
+  #control(kind: number | undefined, number: number): void {
+    if (kind === Packet.accept) this.events.opened();
+    else if (kind === Packet.probe) this.#signal(Packet.answer);
+    else if (kind === Packet.close) {
+      // The count wraps at 32 bits, and far fewer frames than that are ever on their way.
+      this.#firstUndelivered = this.#framesWritten - ((this.#framesWritten - number) >>> 0);
+      this.abort();
+    }
+  }
+}

@@ -1,0 +1,52 @@
+/**
+ * A connection between two processes. Messages arrive whole, once and in order, or the link closes:
+ * nothing is ever skipped. Those sent in one turn of the event loop travel in one frame.
+ */
+export interface Link<Outgoing> {
+  /**
+   * `message` is plain data (JSON values, `undefined`, bytes). `body` may be in pieces, and is not
+   * copied, so leave it unchanged. Returns the number of the frame that will carry them. On a closed
+   * link, this does nothing.
+   */
+  send(message: Outgoing, body?: Uint8Array | readonly Uint8Array[]): number;
+  /** Sends what is waiting, and tells the peer how much arrived. `closed` is not called here. */
+  close(): void;
+  /** Gives up with nothing more sent. `closed` follows, perhaps before this returns. */
+  abort(): void;
+  /** How long the peer has ignored probes. It may be blocked or cut off: only `closed` is final. */
+  readonly silentMs: number;
+}
+
+export interface LinkHandlers<Incoming> {
+  /** The peer has accepted. Messages sent before now were held. */
+  opened?(): void;
+  /** `body` is a view of a larger buffer: copy what is kept for long. */
+  message(message: Incoming, body: Uint8Array): void;
+  /** Frames numbered `firstUndelivered` and up never reached the peer. Others may have. */
+  closed(firstUndelivered: number): void;
+  /** While this is true, a quiet link is probed, so that a dead peer is noticed promptly. */
+  expecting?(): boolean;
+}
+
+export type Accept<Incoming, Outgoing> = (link: Link<Outgoing>) => LinkHandlers<Incoming>;
+
+export interface Listener {
+  /** Accepts no more links. Those already accepted stay open. */
+  close(): Promise<void>;
+}
+
+/** Addresses are ours, never users' text: up to 40 of `A-Z a-z 0-9 _ -`. */
+export interface Transport {
+  /** With nobody at the address, the link closes with nothing delivered. */
+  connect<Incoming, Outgoing>(address: string, handlers: LinkHandlers<Incoming>): Link<Outgoing>;
+  listen<Incoming, Outgoing>(
+    address: string,
+    accept: Accept<Incoming, Outgoing>,
+  ): Promise<Listener>;
+  /** How long the transport has been unable to carry anything; 0 while it is up. */
+  readonly downMs: number;
+  /** Why it is down, as a sentence for an operator, with no secret in it. Set when `downMs` > 0. */
+  readonly fault: string | undefined;
+  /** Closes every link and listener. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,10 @@
+// A process that sends back whatever it is sent, for tests that freeze and kill a peer.
+import { createLogger } from '@troupe/shared/log/logger';
+import { openTransport } from '../src/open-transport.js';
+
+const transport = await openTransport(JSON.parse(process.argv[2]!), createLogger('error'));
+await transport.listen('echo', (link) => ({
+  message: (message, body) => link.send(message, body),
+  closed() {},
+}));
+console.log('listening');

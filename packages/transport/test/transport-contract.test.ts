@@ -1,0 +1,186 @@
+import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { rmSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import type { TransportSettings } from '@troupe/protocol/agent/settings';
+import { createLogger } from '@troupe/shared/log/logger';
+import { defer } from '../../../test/support/cleanup.js';
+import { eventually } from '../../../test/support/eventually.js';
+import { type Server, startNats } from '../../../test/support/servers.js';
+import { makeSocketFolder } from '../src/local/local-carrier.js';
+import { openTransport } from '../src/open-transport.js';
+import type { Transport } from '../src/transport.js';
+
+const MAX_PAYLOAD = 64 * 1024;
+const logged: string[] = [];
+const log = createLogger('error', (line) => logged.push(line));
+
+async function open(settings: TransportSettings) {
+  const transport = await openTransport(settings, log);
+  defer(() => transport.close());
+  return transport;
+}
+
+function dial(transport: Transport, address: string) {
+  const seen = { opened: false, closedAt: -1, messages: [] as any[], bodies: [] as Buffer[] };
+  const link = transport.connect<any, any>(address, {
+    opened: () => Object.assign(seen, { opened: true }),
+    message(message, body) {
+      seen.messages.push(message);
+      seen.bodies.push(Buffer.from(body));
+    },
+    closed: (closedAt) => Object.assign(seen, { closedAt }),
+    expecting: () => true,
+  });
+  return { link, seen };
+}
+
+const echo = (link) => ({ message: (message, body) => link.send(message, body), closed() {} });
+
+async function echoProcess(settings: TransportSettings) {
+  const script = fileURLToPath(new URL('./echo-peer.ts', import.meta.url));
+  const child = spawn(process.execPath, ['--import=tsx', script, JSON.stringify(settings)]);
+  defer(() => child.kill('SIGKILL'));
+  await once(child.stdout, 'data');
+  return child;
+}
+
+function contract(settings: () => TransportSettings) {
+  it('delivers messages and bodies of any size whole, and in order', async () => {
+    const [server, client] = [await open(settings()), await open(settings())];
+    await server.listen('echo', echo);
+    const sizes = [0, 1, 16383, 16384, MAX_PAYLOAD - 1, MAX_PAYLOAD, MAX_PAYLOAD + 1, 9e6, 3];
+    const bodies = sizes.map((size) => randomBytes(size));
+    const { link, seen } = dial(client, 'echo');
+    for (const [index, body] of bodies.entries()) link.send({ index }, body);
+    link.send('x'.repeat(3 * MAX_PAYLOAD));
+
+    await eventually(() => seen.messages.length === bodies.length + 1);
+    assert.equal(seen.messages.pop().length, 3 * MAX_PAYLOAD);
+    assert.deepEqual(
+      seen.messages,
+      bodies.map((_, index) => ({ index })),
+    );
+    assert.ok(bodies.every((body, index) => body.equals(seen.bodies[index]!)));
+  });
+
+  it('puts the messages of one turn in one frame', async () => {
+    const transport = await open(settings());
+    await transport.listen('echo', echo);
+    const { link, seen } = dial(transport, 'echo');
+    await eventually(() => seen.opened);
+    assert.deepEqual([link.send(1), link.send(2), link.send(3)], [0, 0, 0]);
+    await eventually(() => seen.messages.length === 3);
+    assert.equal(link.send(4), 1);
+  });
+
+  it('closes with nothing delivered when nobody is at the address', async () => {
+    const { link, seen } = dial(await open(settings()), 'nobody');
+    link.send('hello');
+    await eventually(() => seen.closedAt === 0);
+    assert.equal(seen.opened, false);
+  });
+
+  it('delivers last words before a close, and says which frames came too late', async () => {
+    const [server, client] = [await open(settings()), await open(settings())];
+    await server.listen('once', (link) => ({
+      message() {
+        link.send('last words', randomBytes(6e6));
+        link.close();
+      },
+      closed() {},
+    }));
+    const { link, seen } = dial(client, 'once');
+    await eventually(() => seen.opened);
+    const frames = [link.send('first', randomBytes(300_000)), link.send('too late')];
+
+    await eventually(() => seen.closedAt >= 0);
+    assert.deepEqual([frames, seen.messages, seen.closedAt], [[0, 1], ['last words'], 1]);
+  });
+
+  it('closes only the link whose handler throws', async () => {
+    const transport = await open(settings());
+    await transport.listen('echo', echo);
+    await transport.listen('broken', () => ({ message: () => assert.fail('a bug'), closed() {} }));
+    const [broken, sound] = [dial(transport, 'broken'), dial(transport, 'echo')];
+    broken.link.send(1);
+    await eventually(() => broken.seen.closedAt >= 0);
+    sound.link.send(2);
+    await eventually(() => sound.seen.messages[0] === 2);
+    assert.match(logged.join(), /a bug/);
+  });
+
+  it('calls a frozen peer silent, loses nothing when it wakes, and notices its death', async () => {
+    const peer = await echoProcess(settings());
+    const { link, seen } = dial(await open(settings()), 'echo');
+    await eventually(() => seen.opened);
+    peer.kill('SIGSTOP');
+    // More than NATS lets pile up for one reader.
+    for (let index = 0; index < 70; index++) link.send(index, Buffer.alloc(2 ** 20));
+    await eventually(() => link.silentMs >= 500);
+    peer.kill('SIGCONT');
+    await eventually(() => seen.messages.length === 70);
+    assert.equal(seen.closedAt, -1);
+
+    peer.kill('SIGKILL');
+    await eventually(() => seen.closedAt >= 0);
+  });
+}
+
+describe('the local transport', () => {
+  let folder: string;
+  beforeEach(() => {
+    folder = makeSocketFolder();
+    defer(() => rmSync(folder, { recursive: true, force: true }));
+  });
+  contract(() => ({ kind: 'local', folder }));
+});
+
+describe('the NATS transport', () => {
+  let nats: Server;
+  const settings = (cluster = 'test'): TransportSettings => ({
+    kind: 'nats',
+    urls: [nats.url],
+    cluster,
+  });
+  beforeEach(async () => {
+    nats = await startNats({ config: `max_payload: ${MAX_PAYLOAD}` });
+  });
+  contract(settings);
+
+  it('keeps clusters apart', async () => {
+    await (await open(settings('one'))).listen('echo', echo);
+    const { seen } = dial(await open(settings('two')), 'echo');
+    await eventually(() => seen.closedAt === 0);
+  });
+
+  it('closes its links in an outage, and works again afterwards', async () => {
+    const transport = await open(settings());
+    await transport.listen('echo', echo);
+    const before = dial(transport, 'echo');
+    await eventually(() => before.seen.opened);
+    await nats.stop('SIGKILL');
+    await eventually(() => transport.downMs > 0);
+    const unsent = before.link.send('held');
+    await eventually(() => before.seen.closedAt === unsent);
+
+    await nats.start();
+    await eventually(() => transport.downMs === 0);
+    const after = dial(transport, 'echo');
+    after.link.send('again');
+    await eventually(() => after.seen.messages[0] === 'again');
+  });
+
+  it('names a server that is not there, and not its password', async () => {
+    await nats.stop();
+    const urls = [nats.url.replace('//', '//me:hunter2@')];
+    await assert.rejects(
+      openTransport({ kind: 'nats', urls, cluster: 'test' }, log),
+      ({ message }) => {
+        return message.includes(`127.0.0.1:${nats.port}`) && !message.includes('hunter2');
+      },
+    );
+  });
+});
