@@ -22,35 +22,53 @@ const ENTRIES = {
   troupe: 'packages/cli/src/main.ts',
   index: 'packages/sdk/src/index.ts',
   testing: 'packages/cli/src/testing.ts',
-  replica: 'packages/replica/src/main.ts',
-  'read-manifest': 'packages/replica/src/read-manifest.ts',
-  'resolve-hook': 'packages/replica/src/resolve-hook.ts',
+  replica: 'packages/replica/src/process/main.ts',
+  'read-manifest': 'packages/replica/src/loading/read-manifest.ts',
+  'resolve-hook': 'packages/replica/src/loading/resolve-hook.ts',
   'proxy-worker': 'packages/cli/src/proxy-worker.ts',
 };
 
 const { dependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
 
-/** Workspaces are bundled. Anything else stays an import, so users must get it as a dependency. */
+/** `require` cannot load these on every supported Node.js, so they are imported at the start. */
+const ES_MODULES_ONLY = ['p-map', 'path-to-regexp'];
+const DEFINE_REQUIRE = `import { createRequire as makeRequire } from 'node:module';
+const require = makeRequire(import.meta.url);`;
+
+/**
+ * Workspaces are bundled. Anything else is a dependency that users install. An `import` of one would
+ * move to the top of the bundle, so it becomes a `require`, which runs only when its importer does.
+ */
 const externalDependencies = {
   name: 'external-dependencies',
   setup(bundler) {
-    bundler.onResolve({ filter: /^[^./]/ }, ({ path, kind }) => {
+    bundler.onResolve({ filter: /^[^./]/ }, ({ path, kind, namespace }) => {
       if (kind === 'entry-point' || path.startsWith('@troupe/')) return undefined;
       const [name] = /^(@[^/]+\/)?[^/]+/.exec(path);
-      if (isBuiltin(path) || name in dependencies) return { external: true };
-      return { errors: [{ text: `Add ${name} to "dependencies" in the root package.json.` }] };
+      if (!isBuiltin(path) && !(name in dependencies)) {
+        return { errors: [{ text: `Add ${name} to "dependencies" in the root package.json.` }] };
+      }
+      const staysAsItIs =
+        namespace === 'required' || kind === 'dynamic-import' || ES_MODULES_ONLY.includes(name);
+      return staysAsItIs ? { external: true } : { path, namespace: 'required' };
     });
+    bundler.onLoad({ filter: /./, namespace: 'required' }, ({ path }) => ({
+      contents: `module.exports = require(${JSON.stringify(path)});`,
+    }));
   },
 };
 
+/**
+ * Each entry is one file, read whole when its process starts. So a running process is not broken
+ * when `npm install` replaces the files under it. Code behind `import()` still runs only on demand.
+ */
 async function bundle() {
   const { outputFiles } = await build({
     absWorkingDir: ROOT,
     entryPoints: ENTRIES,
     outdir: DIST,
     bundle: true,
-    // Gives each `import()` a file of its own, so that what is switched off is never loaded.
-    splitting: true,
+    banner: { js: DEFINE_REQUIRE },
     format: 'esm',
     platform: 'node',
     target: 'node20.19',
