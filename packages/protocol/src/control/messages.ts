@@ -15,7 +15,7 @@ export interface ReplicaOrder {
   application: string;
   build: Build;
   spec: DeploymentSpec;
-  /** The indexes of the node's GPUs that it may use. */
+  /** The indexes of the agent's GPUs that it may use. */
   gpus: number[];
   stop: boolean;
 }
@@ -49,6 +49,8 @@ export interface Report {
   demand: Demand[];
   /** Running totals since the process began, for the series that changed. */
   series: Series[];
+  /** What keeps the member from working now, each a sentence with its cause. Absent means none. */
+  faults?: string[];
 }
 
 export interface AgentReport extends Report {
@@ -63,6 +65,8 @@ export interface AgentHello {
   type: 'agent';
   id: string;
   epoch: number;
+  /** The version of Troupe that it runs. The first release does not say. */
+  version?: string;
   node: string;
   resources: Record<string, number>;
   applications: ApplicationRecord[];
@@ -73,6 +77,8 @@ export interface ProxyHello {
   type: 'proxy';
   id: string;
   epoch: number;
+  /** The version of Troupe that it runs. The first release does not say. */
+  version?: string;
   /** The applications that it has routes to. */
   applications: string[];
 }
