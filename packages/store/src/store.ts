@@ -19,6 +19,11 @@ export interface LockResult {
  * be reached, operations reject promptly with `StoreUnavailable`; none is queued or sent twice.
  */
 export interface Store {
+  /**
+   * A sentence with the cause, while Redis is down or full, or lmdb cannot commit. It is as fresh as
+   * the last change that was tried, so renewing a lock keeps it current. It holds no secret.
+   */
+  readonly fault?: string | undefined;
   get(key: string): Promise<Uint8Array | undefined>;
   /** Every key that starts with `prefix`, in no set order. */
   keys(prefix: string): Promise<string[]>;
@@ -38,5 +43,12 @@ export class StoreUnavailable extends OperatorError {
     readonly maybeApplied: boolean,
   ) {
     super(message);
+  }
+}
+
+/** The store has no room for a value. It still serves reads, locks and deletions. */
+export class StoreFull extends StoreUnavailable {
+  constructor(message: string) {
+    super(message, false);
   }
 }
