@@ -1,4 +1,5 @@
 import type { Build, DeploymentSpec, Release, Source } from '@troupe/protocol/control/application';
+import { storedDrainLimit } from '@troupe/protocol/control/drain-limit';
 import type { DeploymentManifest, Manifest } from '@troupe/protocol/control/manifest';
 import type { DeploymentOptions, JsonValue } from '@troupe/protocol/control/options';
 import { shortHash } from '@troupe/shared/bytes/hash';
@@ -60,7 +61,7 @@ function makeSpec(
     startupTimeoutMs: options.startupTimeoutMs ?? 600_000,
     healthCheckPeriodMs: options.healthCheckPeriodMs ?? 10_000,
     healthCheckTimeoutMs: options.healthCheckTimeoutMs ?? 30_000,
-    gracefulShutdownTimeoutMs: options.gracefulShutdownTimeoutMs ?? 20_000,
+    gracefulShutdownTimeoutMs: storedDrainLimit(options.gracefulShutdownTimeoutMs),
     ...fixedAtStart,
   };
 }
