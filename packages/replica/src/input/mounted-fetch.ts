@@ -9,14 +9,18 @@ function originOf(headers: Headers): string {
 }
 
 /** The argument list of a mounted `fetch`: the request, as if the application were at the root. */
-export async function toRequest({ query, rootPath, context }: Invocation): Promise<[Request]> {
+export async function toRequest(invocation: Invocation): Promise<[Request]> {
+  const { query, rootPath, context } = invocation;
   const { verb: method = 'GET', contentEncoding, maxBodyBytes = Number.POSITIVE_INFINITY } = query;
   const headers = unpackHeaders(query.headers);
   headers.set('x-forwarded-prefix', rootPath);
   headers.set('x-request-id', query.requestId);
   let bytes = query.body;
   if (contentEncoding) {
-    bytes = await decompress(bytes, contentEncoding, maxBodyBytes);
+    bytes = await decompress(bytes, contentEncoding, maxBodyBytes, {
+      signal: context.signal,
+      onEnd: (release) => invocation.onEnd(release),
+    });
     headers.delete('content-encoding');
     headers.set('content-length', `${bytes.length}`);
   }
