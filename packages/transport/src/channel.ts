@@ -1,3 +1,5 @@
+import type { CapabilityBits } from '@troupe/protocol/version';
+
 /** Carries whole frames of bytes between two processes, in order, or closes. */
 export interface Channel {
   /** One frame, made of `parts` end to end. The parts are not copied. */
@@ -8,6 +10,10 @@ export interface Channel {
   readonly backlogged: boolean;
   /** Nobody is listening at the peer's end just now. Unless that passes, the channel closes. */
   readonly unreachable: boolean;
+  /** Written, and not yet taken by the peer. */
+  readonly unsentBytes: number;
+  /** None, until the peer has announced them. */
+  readonly peerCapabilities: CapabilityBits;
   /** Sends what was written, then the count of frames received. `closed` follows once it has. */
   close(): void;
   /** Gives up at once, with nothing more sent. */
@@ -29,6 +35,7 @@ export interface Carrier {
   dial(address: string, events: ChannelEvents): Channel;
   /** Resolves, once dialling the address will work, to a function that stops listening. */
   listen(address: string, accept: (make: MakeChannel) => void): Promise<() => void>;
+  vouch(name: string): () => void;
   readonly downMs: number;
   readonly fault: string | undefined;
   close(): Promise<void>;

@@ -3,8 +3,8 @@
 
 import { EMPTY_BODY } from '@troupe/protocol/call/query';
 import { packPlain, unpackPlain } from '@troupe/protocol/codec/codec';
+import { WIRE_VERSION } from '@troupe/protocol/version';
 
-const WIRE_VERSION = 1;
 const PREFIX_BYTES = 5;
 /** Below this, copying a body beside its neighbours costs less than writing it by itself. */
 const COPY_BELOW_BYTES = 16 * 1024;

@@ -1,3 +1,4 @@
+import { type Capability, hasCapability } from '@troupe/protocol/version';
 import { toError } from '@troupe/shared/errors/thrown';
 import type { Logger } from '@troupe/shared/log/logger';
 import { tuneHeapForBody } from '@troupe/shared/process/tune-heap';
@@ -44,6 +45,14 @@ export class FramedLink implements Link<unknown>, ChannelEvents {
   get silentMs(): number {
     if (this.#channel.unreachable) return Number.POSITIVE_INFINITY;
     return Math.max(0, this.#unansweredProbes - 1) * PROBE_PERIOD_MS;
+  }
+
+  get unsentBytes(): number {
+    return this.#bodyBytes + this.#channel.unsentBytes;
+  }
+
+  peerCan(capability: Capability): boolean {
+    return hasCapability(this.#channel.peerCapabilities, capability);
   }
 
   send(message: unknown, body?: Uint8Array | readonly Uint8Array[]): number {
@@ -134,6 +143,7 @@ export class FramedLink implements Link<unknown>, ChannelEvents {
     this.#state = 'closed';
     this.#index = [];
     this.#bodies = [];
+    this.#bodyBytes = 0;
     this.onGone(this);
     if (wasOpen) this.handlers.closed(Math.min(firstUndelivered, this.#framesWritten));
   }

@@ -51,6 +51,10 @@ export class FramedTransport implements Transport {
     };
   }
 
+  vouch(name: string): () => void {
+    return this.carrier.vouch(name);
+  }
+
   async close(): Promise<void> {
     for (const stop of this.#listeners) stop();
     this.#listeners.clear();

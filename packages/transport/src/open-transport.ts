@@ -2,15 +2,14 @@ import type { TransportSettings } from '@troupe/protocol/agent/settings';
 import type { Logger } from '@troupe/shared/log/logger';
 import { FramedTransport } from './framed-transport.js';
 import { localCarrier } from './local/local-carrier.js';
-import type { Transport } from './transport.js';
+import type { Transport, TransportOptions } from './transport.js';
 
-/** Without `waitForServer`, a NATS server that cannot be reached is an error. */
 export async function openTransport(
   settings: TransportSettings,
   log: Logger,
-  { waitForServer = false } = {},
+  options: TransportOptions = {},
 ): Promise<Transport> {
   if (settings.kind === 'local') return new FramedTransport(localCarrier(settings.folder), log);
   const { natsCarrier } = await import('./nats/nats-carrier.js');
-  return new FramedTransport(await natsCarrier(settings, waitForServer, log), log);
+  return new FramedTransport(await natsCarrier(settings, options, log), log);
 }

@@ -43,10 +43,22 @@ export interface Transport {
     address: string,
     accept: Accept<Incoming, Outgoing>,
   ): Promise<Listener>;
+  /**
+   * Tells whoever asks that the process which opened its transport as `name` is alive, however
+   * silent. Call the result when that process exits. On sockets, the kernel does this job.
+   */
+  vouch(name: string): () => void;
   /** How long the transport has been unable to carry anything; 0 while it is up. */
   readonly downMs: number;
   /** Why it is down, as a sentence for an operator, with no secret in it. Set when `downMs` > 0. */
   readonly fault: string | undefined;
   /** Closes every link and listener. */
   close(): Promise<void>;
+}
+
+export interface TransportOptions {
+  /** Without this, a NATS server that cannot be reached is an error. */
+  waitForServer?: boolean;
+  /** Spelled like an address, and unique to this process. Another process can `vouch` for it. */
+  name?: string;
 }

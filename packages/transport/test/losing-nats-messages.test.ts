@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { NatsChannel } from '../src/nats/nats-channel.js';
+import { isPiece } from '../src/nats/nats-packet.js';
 
 type Fate = 'arrives' | 'lost' | 'late' | 'bounces';
 
@@ -21,7 +22,7 @@ function connect(fates: Fate[], maxPayloadBytes = 8) {
         if (seen.dead) return;
         const packet = { ...fields, from: name };
         const fate = dealt.shift() ?? 'arrives';
-        if (payload.length > 0) tally.pieces++;
+        if (isPiece(packet.kind)) tally.pieces++;
         if (packet.kind === 'resend') tally.resends++;
         if (fate === 'lost') return;
         (fate === 'late' ? late : wire).push(() => {

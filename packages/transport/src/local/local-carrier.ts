@@ -29,6 +29,7 @@ export function localCarrier(folder: string): Carrier {
       await once(server.listen({ path: join(folder, address), exclusive: true }), 'listening');
       return () => void server.close();
     },
+    vouch: () => () => {},
     close: async () => {},
   };
 }

@@ -1,11 +1,12 @@
 import { connect, type Socket } from 'node:net';
+import { type CapabilityBits, OWN_CAPABILITIES } from '@troupe/protocol/version';
 import type { Channel, ChannelEvents } from '../channel.js';
 
 /** Each packet opens with its kind and a number: a frame's length, or the count of frames seen. */
 const HEADER_BYTES = 5;
 /** Small frames are read one after another into a buffer of this size, and stay where they land. */
 const SLAB_BYTES = 64 * 1024;
-const Packet = { accept: 0, frame: 1, probe: 2, answer: 3, close: 4 } as const;
+const Packet = { accept: 0, frame: 1, probe: 2, answer: 3, close: 4, hello: 5 } as const;
 
 interface PartialFrame {
   frame: Buffer;
@@ -23,6 +24,7 @@ function header(kind: number, number = 0): Buffer {
 export class SocketChannel implements Channel {
   readonly backlogged = false;
   readonly unreachable = false;
+  peerCapabilities: CapabilityBits = 0;
   #framesWritten = 0;
   #framesReceived = 0;
   #firstUndelivered = Number.POSITIVE_INFINITY;
@@ -44,8 +46,12 @@ export class SocketChannel implements Channel {
     // Whatever the error, `close` follows.
     socket.on('error', () => {});
     socket.on('close', () => events.closed(this.#firstUndelivered));
-    if (socket === peer)
-      socket.on('data', (chunk) => this.#read(chunk)).write(header(Packet.accept));
+    if (socket === peer) socket.on('data', (chunk) => this.#read(chunk));
+    socket.write(header(socket === peer ? Packet.accept : Packet.hello, OWN_CAPABILITIES));
+  }
+
+  get unsentBytes(): number {
+    return this.socket.destroyed ? 0 : this.socket.writableLength;
   }
 
   /** Node.js lets only a dialled socket choose where bytes land: here, straight in a large frame. */
@@ -139,6 +145,7 @@ export class SocketChannel implements Channel {
   }
 
   #control(kind: number | undefined, number: number): void {
+    if (kind === Packet.accept || kind === Packet.hello) this.peerCapabilities = number;
     if (kind === Packet.accept) this.events.opened();
     else if (kind === Packet.probe) this.#signal(Packet.answer);
     else if (kind === Packet.close) {

@@ -2,12 +2,23 @@ import { randomBytes } from 'node:crypto';
 import type { NatsSettings } from '@troupe/protocol/agent/settings';
 import type { Logger } from '@troupe/shared/log/logger';
 import type { Carrier } from '../channel.js';
+import type { TransportOptions } from '../transport.js';
 import { NatsChannel, type NatsPost } from './nats-channel.js';
 import { connectToNats } from './nats-connection.js';
-import { formatPacket, type Packet, parsePacket, UNKNOWN_COUNT } from './nats-packet.js';
+import {
+  formatPacket,
+  type Packet,
+  parsePacket,
+  readCapabilities,
+  UNKNOWN_COUNT,
+} from './nats-packet.js';
 
 /** Moving to another server takes far less. After this, waiting calls are better told at once. */
 const OUTAGE_GRACE_MS = 1500;
+
+function randomName(): string {
+  return randomBytes(6).toString('hex');
+}
 
 /** The two ends of a channel have different ids, because a process may dial itself. */
 function otherEnd(id: string): string {
@@ -17,11 +28,11 @@ function otherEnd(id: string): string {
 /** Every channel of a process shares one NATS connection and one inbox subject. */
 export async function natsCarrier(
   settings: NatsSettings,
-  waitForServer: boolean,
+  { waitForServer = false, name = randomName() }: TransportOptions,
   log: Logger,
 ): Promise<Carrier> {
   const prefix = `troupe.${settings.cluster}`;
-  const name = randomBytes(6).toString('hex');
+  const channelPrefix = randomName();
   const inbox = `${prefix}.in.${name}`;
   const channels = new Map<string, NatsChannel>();
   let dialled = 0;
@@ -86,7 +97,7 @@ export async function natsCarrier(
       return outage && 'NATS cannot be reached.';
     },
     dial(address, events) {
-      const id = `${name}${(dialled++).toString(36)}`;
+      const id = `${channelPrefix}${(dialled++).toString(36)}`;
       const channel = new NatsChannel(id, `${prefix}.at.${address}`, post, events, 'dialled');
       channels.set(id, channel);
       return channel;
@@ -100,6 +111,7 @@ export async function natsCarrier(
         else if (packet.kind === 'open') {
           accept((events) => {
             const channel = new NatsChannel(id, packet.from, post, events, 'accepted');
+            channel.peerCapabilities = readCapabilities(data);
             channels.set(id, channel);
             return channel;
           });
@@ -108,6 +120,7 @@ export async function natsCarrier(
       await connection.flush();
       return stop;
     },
+    vouch: () => () => {},
     async close() {
       clearTimeout(outage?.giveUp);
       await connection.close();

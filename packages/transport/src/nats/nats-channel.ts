@@ -1,6 +1,14 @@
+import type { CapabilityBits } from '@troupe/protocol/version';
 import type { Channel, ChannelEvents } from '../channel.js';
 import { Outbox, type Piece, WINDOW_BYTES } from './nats-outbox.js';
-import { isPiece, type Packet, type PacketKind, UNKNOWN_COUNT } from './nats-packet.js';
+import {
+  HANDSHAKE_PAYLOAD,
+  isPiece,
+  type Packet,
+  type PacketKind,
+  readCapabilities,
+  UNKNOWN_COUNT,
+} from './nats-packet.js';
 
 const ACK_EVERY_BYTES = WINDOW_BYTES / 4;
 /** Server and client both copy a message again and again if it spans their 64 KiB reads. */
@@ -20,6 +28,7 @@ export interface NatsPost {
 /** Makes an ordered channel of lossy messages: pieces are numbered, and go again from a gap on. */
 export class NatsChannel implements Channel {
   unreachable = false;
+  peerCapabilities: CapabilityBits = 0;
   #state: 'dialling' | 'open' | 'closing' | 'closed';
   /** After a bounce or a reconnect, no piece is sent until the peer shows that it is still there. */
   #paused = false;
@@ -43,6 +52,10 @@ export class NatsChannel implements Channel {
 
   get backlogged(): boolean {
     return this.#paused || this.#outbox.hasUnsent;
+  }
+
+  get unsentBytes(): number {
+    return this.#outbox.heldBytes;
   }
 
   write(parts: Uint8Array[]): void {
@@ -82,6 +95,7 @@ export class NatsChannel implements Channel {
       this.#end(count === UNKNOWN_COUNT ? this.#outbox.firstUndelivered : count, 'silently');
       return;
     }
+    if (kind === 'accept') this.peerCapabilities = readCapabilities(payload);
     if (this.#state === 'dialling') {
       this.peer = from;
       this.#state = 'open';
@@ -151,7 +165,8 @@ export class NatsChannel implements Channel {
     const count = kind === 'close' ? received.frames : received.pieces;
     received.bytesSinceAck = 0;
     const { sequence } = this.#outbox;
-    this.post.send(this.peer, { channel: this.id, kind, sequence, round, count }, payload);
+    const bytes = kind === 'open' || kind === 'accept' ? HANDSHAKE_PAYLOAD : payload;
+    this.post.send(this.peer, { channel: this.id, kind, sequence, round, count }, bytes);
   }
 
   #end(firstUndelivered: number, manner?: 'silently'): void {

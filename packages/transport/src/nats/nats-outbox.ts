@@ -16,6 +16,8 @@ export class Outbox {
   sequence = 0;
   /** Rises with each rewind, so that the many complaints about one gap cause only one. */
   round = 0;
+  /** Of every piece that is kept, sent or not. */
+  heldBytes = 0;
   /** The first is number `#acknowledged`. */
   #pieces: Piece[] = [];
   #acknowledged = 0;
@@ -42,6 +44,7 @@ export class Outbox {
         const last = index === parts.length - 1 && at + pieceBytes >= part.length;
         const bytes = part.length <= pieceBytes ? part : part.subarray(at, at + pieceBytes);
         this.#pieces.push({ bytes, frame, last });
+        this.heldBytes += bytes.length;
       }
     }
   }
@@ -61,6 +64,7 @@ export class Outbox {
   acknowledge(count: number): void {
     if (count <= this.#acknowledged) return;
     for (const { bytes } of this.#pieces.splice(0, count - this.#acknowledged)) {
+      this.heldBytes -= bytes.length;
       // After a rewind, the peer may turn out to have pieces that are still waiting to go again.
       if (this.#acknowledged++ < this.sequence) this.#bytesOnTheWay -= bytes.length;
     }
@@ -86,5 +90,6 @@ export class Outbox {
 
   clear(): void {
     this.#pieces = [];
+    this.heldBytes = 0;
   }
 }

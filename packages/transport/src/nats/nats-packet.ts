@@ -1,8 +1,10 @@
 // A packet's header travels as its reply subject. So payloads need no copy to put a header in
 // front, and when nobody is listening, the server's bounce tells us which packet was not delivered.
 
+import { type CapabilityBits, OWN_CAPABILITIES } from '@troupe/protocol/version';
+
 /**
- * - `open`, `accept`: the handshake.
+ * - `open`, `accept`: the handshake. The payload is the sender's capabilities.
  * - `more`, `last`: a piece of a frame.
  * - `probe`, `ack`: a sign of life, asked for and given.
  * - `resend`: there is a gap after the pieces received.
@@ -24,6 +26,14 @@ export interface Packet {
 }
 
 export const UNKNOWN_COUNT = -1;
+
+export const HANDSHAKE_PAYLOAD: Buffer = Buffer.alloc(4);
+HANDSHAKE_PAYLOAD.writeUInt32LE(OWN_CAPABILITIES);
+
+/** The first release's handshake has no payload. A later one's may have more than this reads. */
+export function readCapabilities(payload: Uint8Array): CapabilityBits {
+  return payload.length < HANDSHAKE_PAYLOAD.length ? 0 : Buffer.from(payload).readUInt32LE();
+}
 
 export function isPiece(kind: PacketKind): boolean {
   return kind === 'more' || kind === 'last';
