@@ -57,6 +57,6 @@ async function main(): Promise<number> {
 // `troupe status | head` closes the pipe, and a server must outlive whatever was reading its log.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
-const exitCode = await main();
+process.exitCode = await main();
 // Exiting drops what a pipe has not taken yet.
-process.stderr.write('', () => process.stdout.write('', () => process.exit(exitCode)));
+process.stderr.write('', () => process.stdout.write('', () => process.exit()));

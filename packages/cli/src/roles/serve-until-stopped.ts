@@ -4,6 +4,8 @@ import { Roles } from './roles.js';
 
 /** A terminal and `npm run` each pass on the same Ctrl-C. That is not a second one. */
 const SAME_SIGNAL_MS = 500;
+/** A command exits once its output has been read. A server waits only this long for its reader. */
+const LAST_LINES_MS = 2000;
 
 /**
  * Runs the roles that `start` starts, until a signal comes or something fails, and then drains them.
@@ -30,6 +32,6 @@ export async function serveUntilStopped(
     await start(roles, (work) => void work.catch(ended.reject));
     await ended.promise;
   } finally {
-    await roles.stop();
+    await roles.stop().finally(() => setTimeout(() => process.exit(), LAST_LINES_MS));
   }
 }

@@ -1,6 +1,7 @@
 import { pino } from 'pino';
-import { formatLogRecord, wantsColor } from './format.js';
-import type { LogLevel, LogRecord } from './record.js';
+import { printableFields, UNPRINTABLE } from './printable.js';
+import type { LogLevel } from './record.js';
+import { writeToStandardOutput } from './standard-output.js';
 
 export type LogFields = Record<string, unknown>;
 
@@ -14,12 +15,10 @@ export type LogSink = (line: string) => void;
 
 /** Readable on a terminal, and JSON lines otherwise. */
 export function standardOutputSink(): LogSink {
-  const { stdout } = process;
-  if (!stdout.isTTY) return (line) => void stdout.write(line);
-  const color = wantsColor(stdout);
-  return (line) => void stdout.write(`${formatLogRecord(JSON.parse(line) as LogRecord, color)}\n`);
+  return writeToStandardOutput;
 }
 
+/** No call of the logger throws, whatever it is given: user code logs through it too. */
 export function createLogger(level: LogLevel, sink: LogSink = standardOutputSink()): Logger {
   const root = pino(
     {
@@ -33,7 +32,13 @@ export function createLogger(level: LogLevel, sink: LogSink = standardOutputSink
   );
   const withFields = (bound: LogFields): Logger => {
     const at = (name: LogLevel) => (message: string, fields?: LogFields) => {
-      if (root.isLevelEnabled(name)) root[name]({ ...bound, ...fields }, '%s', message);
+      if (!root.isLevelEnabled(name)) return;
+      try {
+        root[name]({ ...bound, ...fields }, '%s', message);
+      } catch {
+        const text = typeof message === 'string' ? message : UNPRINTABLE;
+        root[name]({ ...printableFields(bound), ...printableFields(fields) }, '%s', text);
+      }
     };
     return {
       level,
@@ -41,7 +46,13 @@ export function createLogger(level: LogLevel, sink: LogSink = standardOutputSink
       info: at('info'),
       warn: at('warn'),
       error: at('error'),
-      child: (fields) => withFields({ ...bound, ...fields }),
+      child(fields) {
+        try {
+          return withFields({ ...bound, ...fields });
+        } catch {
+          return withFields({ ...bound, ...printableFields(fields) });
+        }
+      },
     };
   };
   return withFields({});
