@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { REPLICA_REPORT_PERIOD_MS } from '@troupe/protocol/agent/messages';
+import { availableParallelism } from 'node:os';
+import { describeVersionMismatch, REPLICA_REPORT_PERIOD_MS } from '@troupe/protocol/agent/messages';
 import type { ApplicationRecord } from '@troupe/protocol/control/application';
 import type {
   AgentHello,
@@ -10,18 +10,19 @@ import type {
   ReplicaOrder,
 } from '@troupe/protocol/control/messages';
 import type { Logger, LogSink } from '@troupe/shared/log/logger';
+import { standardOutputFault } from '@troupe/shared/log/standard-output';
 import { Totals } from '@troupe/shared/metrics/totals';
+import { installation } from '@troupe/shared/process/installation';
 import type { Store } from '@troupe/store/store';
 import { type Member, Membership } from '@troupe/transport/membership';
 import type { Transport } from '@troupe/transport/transport';
 import { UnsentLog } from './output/unsent-log.js';
 import { Reaper } from './reaper.js';
 import { ReleaseFolders } from './releases/release-folders.js';
-import { ReplicaProcess, type ReplicaSurroundings } from './replica-process.js';
-
-const HANDOVER_CHECK_MS = 50;
-/** Long enough for a standby controller to take over, and then to move the replicas. */
-const CONTROLLER_PATIENCE_MS = 8000;
+import type { ReplicaSurroundings } from './replica-surroundings.js';
+import { drainCallersFirst, waitForHandover } from './shutdown.js';
+import { StartQueue } from './start-queue.js';
+import { Supervisor } from './supervisor.js';
 
 export interface AgentSettings {
   node: string;
@@ -33,7 +34,7 @@ export interface AgentSettings {
 /** Runs the replicas that the controller orders on this machine. With no controller, they run on. */
 export class Agent implements Member {
   readonly #id = `agent-${randomBytes(4).toString('hex')}`;
-  readonly #replicas = new Map<string, ReplicaProcess>();
+  readonly #replicas = new Map<string, Supervisor>();
   readonly #totals = new Totals();
   readonly #unsentLog = new UnsentLog();
   readonly #around: ReplicaSurroundings;
@@ -47,7 +48,7 @@ export class Agent implements Member {
 
   constructor(
     private readonly settings: AgentSettings,
-    transport: Transport,
+    private readonly transport: Transport,
     store: () => Promise<Store>,
     private readonly log: Logger,
     sink: LogSink,
@@ -58,6 +59,8 @@ export class Agent implements Member {
       hasGpus: (resources.gpu ?? 0) > 0,
       launch,
       releases: new ReleaseFolders(stateDir, store, log),
+      transport,
+      starts: new StartQueue(availableParallelism()),
       reaper: new Reaper(launch.transport.kind === 'local' ? launch.transport.folder : undefined),
       onRecord: (record) => {
         sink(`${JSON.stringify(record)}\n`);
@@ -76,13 +79,16 @@ export class Agent implements Member {
     const { node, resources } = this.settings;
     const orders = [...this.#replicas.values()].map(({ order }) => order);
     const applications = this.#applications;
-    return { type: 'agent', id: this.#id, epoch, node, resources, applications, orders };
+    const { version } = installation();
+    return { type: 'agent', id: this.#id, version, epoch, node, resources, applications, orders };
   }
 
   report(first: boolean): AgentReport {
     const replicas = [...this.#replicas.values()];
+    const faults = this.#faults;
     return {
       type: 'report',
+      ...(faults.length > 0 && { faults }),
       replicas: replicas.map(({ report }) => report),
       draining: this.#draining,
       demand: replicas.flatMap(({ demand }) => demand),
@@ -108,37 +114,37 @@ export class Agent implements Member {
     }
   }
 
-  /** Gives the controller up to `handoverTimeoutMs` to move the replicas, then drains the rest. */
-  async stop(handoverTimeoutMs: number): Promise<void> {
+  /**
+   * Drains every replica. For `patienceMs` long calls may run on, and with `handOver` the controller
+   * first gets to start replacements elsewhere.
+   */
+  async stop(patienceMs: number, handOver = patienceMs > 0): Promise<void> {
+    const patientUntil = performance.now() + patienceMs;
+    const live = (): Supervisor[] => this.#live;
     this.#draining = true;
     this.#membership.reportSoon();
-    if (handoverTimeoutMs > 0 && this.#live.length > 0) await this.#handOver(handoverTimeoutMs);
-    // Callers first, since their last calls need the replicas that they call.
-    while (this.#live.length > 0) {
-      const depth = Math.min(...this.#live.map(({ order }) => order.spec.depth));
-      const callers = this.#live.filter(({ order }) => order.spec.depth === depth);
-      for (const replica of callers) replica.stop();
-      await Promise.all(callers.map(({ exited }) => exited));
+    if (handOver && patienceMs > 0 && live().length > 0) {
+      this.log.info(`Handing over ${live().length} replicas`);
+      await waitForHandover(live, this.#membership, patientUntil);
     }
+    await drainCallersFirst(live, patientUntil);
     clearInterval(this.#watchdog);
     this.#leaving = true;
     this.#membership.leave();
     this.#around.reaper.close();
   }
 
-  get #live(): ReplicaProcess[] {
+  get #live(): Supervisor[] {
     return [...this.#replicas.values()].filter(({ report }) => report.state !== 'EXITED');
   }
 
-  async #handOver(timeoutMs: number): Promise<void> {
-    this.log.info(`Handing over ${this.#live.length} replicas`);
-    const giveUpAt = performance.now() + timeoutMs;
-    let lastInTouch = performance.now();
-    while (this.#live.length > 0 && performance.now() < giveUpAt) {
-      if (this.#membership.connected) lastInTouch = performance.now();
-      else if (performance.now() - lastInTouch > CONTROLLER_PATIENCE_MS) return;
-      await sleep(HANDOVER_CHECK_MS);
-    }
+  get #faults(): string[] {
+    const own = installation().version;
+    const other = this.#live.find(({ version = own }) => version !== own)?.version;
+    const mismatch = other && describeVersionMismatch(own, other);
+    return [mismatch, this.transport.fault, standardOutputFault()].filter(
+      (fault) => fault !== undefined,
+    );
   }
 
   #follow(orders: readonly ReplicaOrder[]): void {
@@ -157,7 +163,7 @@ export class Agent implements Member {
   }
 
   #launch(order: ReplicaOrder): void {
-    const replica = new ReplicaProcess(order, this.#around);
+    const replica = new Supervisor(order, this.#around);
     this.#replicas.set(order.id, replica);
     this.#route(replica);
     void replica.exited.then(() => {
@@ -168,7 +174,7 @@ export class Agent implements Member {
     else void replica.start();
   }
 
-  #route(replica: ReplicaProcess): void {
+  #route(replica: Supervisor): void {
     const { application, build, spec } = replica.order;
     const needed = spec.actor ? [...spec.dependencies, spec.name] : spec.dependencies;
     const own = (route: BuildRoute): boolean =>

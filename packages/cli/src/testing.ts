@@ -36,7 +36,8 @@ export async function serve<Ingress = AnyMethods>(module: string | URL): Promise
   const applications = await prepareInPlace(targets);
   const stateDir = mkdtempSync(join(tmpdir(), 'troupe-test-'));
   // A test that forgets a stream should end soon, and not wait on a drain.
-  const flags = { ...defaultServerFlags(), port: 0, adminPort: 0, stateDir, drainTimeoutMs: 1000 };
+  const impatient = { drainTimeoutMs: 1000, handoverTimeoutMs: 0 };
+  const flags = { ...defaultServerFlags(), ...impatient, port: 0, adminPort: 0, stateDir };
   const roles = await Roles.open({ ...flags, logLevel: 'warn' }, (line) => {
     process.stderr.write(`${formatLogRecord(JSON.parse(line), false)}\n`);
   });

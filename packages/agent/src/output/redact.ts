@@ -3,6 +3,22 @@ const MIN_SECRET_LENGTH = 6;
 const MAX_DEPTH = 16;
 const HIDDEN = '[redacted]';
 
+/** Variables whose values are no secret, and are words that ordinary log lines hold too. */
+const WELL_KNOWN_SETTINGS = [
+  /^(NODE_ENV|APP_ENV|ENV|ENVIRONMENT|STAGE)$/,
+  /^(LOG_LEVEL|LOG_FORMAT|DEBUG|NODE_DEBUG|OTEL_SERVICE_NAME|OTEL_LOG_LEVEL)$/,
+  /^(TZ|LANG|LANGUAGE|LC_(ALL|COLLATE|CTYPE|MESSAGES|MONETARY|NUMERIC|TIME)|TERM)$/,
+  /^(HOME|PATH|TMPDIR|NODE_PATH|LD_LIBRARY_PATH|XDG_CACHE_HOME|HF_HOME)$/,
+  /^(AWS_REGION|AWS_DEFAULT_REGION|CUDA_VISIBLE_DEVICES)$/,
+];
+
+/** The values of a deployment's `env` that must not show in its log or its status. */
+export function secretsIn(env: Readonly<Record<string, string>>): string[] {
+  return Object.entries(env)
+    .filter(([name]) => !WELL_KNOWN_SETTINGS.some((pattern) => pattern.test(name)))
+    .map(([, value]) => value);
+}
+
 /** Hides a deployment's `env` values, in the spellings that programs print them in. */
 export class Redactor {
   /** Longest first, so that a secret which contains another is hidden whole. */

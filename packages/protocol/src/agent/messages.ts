@@ -1,14 +1,19 @@
 // What an agent and its replica say to each other, over the child process's IPC channel.
+// After `npm install` under a running agent the two differ in version, so each ignores the kinds
+// of message that it does not know, and new fields are optional.
 
 import type { LogLevel } from '@troupe/shared/log/record';
 import type { Series } from '@troupe/shared/metrics/series';
 import type { DeploymentSpec } from '../control/application.js';
-import type { ProcessUsage, ReplicaOrder, ReplicaReport } from '../control/messages.js';
+import type { ExitReason, ProcessUsage, ReplicaOrder, ReplicaReport } from '../control/messages.js';
 import type { Demand, Route } from '../control/routes.js';
 import type { StoreSettings, TransportSettings } from './settings.js';
 
 /** A replica reports at least this often, unless its event loop is blocked. */
 export const REPLICA_REPORT_PERIOD_MS = 500;
+
+/** An agent or a replica that names no version is of this one. */
+export const FIRST_VERSION = '0.1.0';
 
 /** Sent over IPC and not as arguments or environment, because the settings may hold passwords. */
 export interface Launch {
@@ -19,13 +24,16 @@ export interface Launch {
   store: StoreSettings;
   logLevel: LogLevel;
   inspect: boolean;
+  agentVersion?: string;
 }
 
 export type ToReplica =
   | { type: 'launch'; launch: Launch }
   | { type: 'spec'; spec: DeploymentSpec }
   | { type: 'routes'; routes: Route[] }
-  | { type: 'drain' };
+  | { type: 'drain' }
+  /** The drain is out of time: fail what is left and exit, since a kill follows. */
+  | { type: 'cut'; cause: string };
 
 export interface ReplicaVitals extends Pick<ReplicaReport, 'ongoing' | 'waiting' | 'configured'> {
   type: 'vitals';
@@ -38,11 +46,20 @@ export interface ReplicaVitals extends Pick<ReplicaReport, 'ongoing' | 'waiting'
 
 export type FromReplica =
   | ReplicaVitals
-  | { type: 'ready' }
+  | { type: 'ready'; version?: string }
+  /** A draining replica has no calls left, and the time for `teardown()` starts. */
+  | { type: 'tearing_down' }
   /** Sent before a call that moves the latest deadline starts, since it may block the loop. */
   | { type: 'busy'; busyForMs: number }
   /** The replica cannot go on. Unless it exits by itself, the agent drains it. */
-  | { type: 'failing'; reason: 'start_failed' | 'crashed' | 'unhealthy'; message: string };
+  | { type: 'failing'; reason: Exclude<ExitReason, 'stopped'>; message: string };
 
 /** Starts each JSON log record on a replica's standard output, to tell it from other text. */
 export const RECORD_MARK = '\x1e';
+
+export function describeVersionMismatch(agentVersion: string, replicaVersion: string): string {
+  return (
+    `Troupe ${replicaVersion} was installed under a running agent of ${agentVersion}, and new ` +
+    'replicas start from it. Restart the agent.'
+  );
+}

@@ -44,7 +44,10 @@ export interface DeploymentOptions {
   healthCheckPeriodMs?: number;
   /** Default 30000. Three failed checks in a row replace the replica. */
   healthCheckTimeoutMs?: number;
-  /** Time to drain before the kill. Default 20000. */
+  /**
+   * Time to drain before the kill, `teardown()` included. By default each call may reach its own
+   * deadline, a stream gets 10 minutes, and `teardown()` then has 20 s.
+   */
   gracefulShutdownTimeoutMs?: number;
   /** An instance per key, with at most `maxPerReplica` (default 3) loaded in a replica. */
   multiplex?: { maxPerReplica?: number };

@@ -106,7 +106,9 @@ export const settingFields = {
   healthCheckTimeoutMs: duration(1).describe(
     'Time for one health check. Three failures in a row replace the replica. Default 30000.',
   ),
-  gracefulShutdownTimeoutMs: duration(0).describe('Time to drain before the kill. Default 20000.'),
+  gracefulShutdownTimeoutMs: duration(0).describe(
+    'Time to drain before the kill. By default calls reach their deadlines, and streams get 10 minutes.',
+  ),
 };
 
 /** Each option by itself. What they mean together is checked after overrides, in conflicts.ts. */

@@ -8,6 +8,7 @@ import { finishesWithin } from '@troupe/shared/async/deferred';
 import { shortHash } from '@troupe/shared/bytes/hash';
 import { OperatorError } from '@troupe/shared/errors/operator-error';
 import type { Logger } from '@troupe/shared/log/logger';
+import { installation } from '@troupe/shared/process/installation';
 import type { Transport } from '@troupe/transport/transport';
 import { CallServer } from '../calls/call-server.js';
 import { Scheduler } from '../calls/scheduler.js';
@@ -85,7 +86,7 @@ export class Replica {
     await this.#lifecycle;
     await this.transport.listen(this.#host.replicaId, this.#server.accept.bind(this.#server));
     this.#vitals.report();
-    this.tell({ type: 'ready' });
+    this.tell({ type: 'ready', version: installation().version });
     void watchHealth(this.#host, this.#instances, this.#server).then((message) => {
       if (message !== undefined) this.tell({ type: 'failing', reason: 'unhealthy', message });
     });

@@ -1,0 +1,23 @@
+import type { Launch } from '@troupe/protocol/agent/messages';
+import type { LogRecord } from '@troupe/shared/log/record';
+import type { Series } from '@troupe/shared/metrics/series';
+import type { Transport } from '@troupe/transport/transport';
+import type { Reaper } from './reaper.js';
+import type { ReleaseFolders } from './releases/release-folders.js';
+import type { StartQueue } from './start-queue.js';
+
+/** What all the replicas of one agent share. */
+export interface ReplicaSurroundings {
+  /** The name of the machine. */
+  node: string;
+  hasGpus: boolean;
+  launch: Pick<Launch, 'transport' | 'store' | 'logLevel' | 'inspect'>;
+  releases: ReleaseFolders;
+  starts: StartQueue;
+  reaper: Reaper;
+  transport: Pick<Transport, 'vouch'>;
+  onRecord(record: LogRecord): void;
+  onSeries(replica: string, series: Series[]): void;
+  /** Something has happened that the controller should hear of at once. */
+  onNews(): void;
+}

@@ -1,0 +1,219 @@
+import type { FromReplica, ReplicaVitals } from '@troupe/protocol/agent/messages';
+import { FIRST_VERSION } from '@troupe/protocol/agent/messages';
+import { drainLimitMs } from '@troupe/protocol/control/drain-limit';
+import type { ExitReason, ReplicaOrder, ReplicaReport } from '@troupe/protocol/control/messages';
+import type { Demand, Route } from '@troupe/protocol/control/routes';
+import { deferred } from '@troupe/shared/async/deferred';
+import { messageOf } from '@troupe/shared/errors/thrown';
+import { installation } from '@troupe/shared/process/installation';
+import { whenOffCpu } from './cpu-use.js';
+import { Drain } from './drain.js';
+import { Liveness } from './liveness.js';
+import { redact, secretsIn } from './output/redact.js';
+import { replicaEnvironment } from './replica-environment.js';
+import { ReplicaProcess } from './replica-process.js';
+import type { ReplicaSurroundings } from './replica-surroundings.js';
+import type { Turn } from './start-queue.js';
+
+const MAX_MESSAGE_LENGTH = 4000;
+
+/** Sees one ordered replica through, from unpacking its release to its exit, and reports on it. */
+export class Supervisor {
+  readonly report: ReplicaReport;
+  demand: Demand[] = [];
+  /** The version of Troupe that the replica runs, once it is ready. */
+  version: string | undefined;
+  readonly #exited = deferred();
+  readonly #liveness = new Liveness();
+  #routes: Route[] = [];
+  #turn: Turn | undefined;
+  #process: ReplicaProcess | undefined;
+  #drain: Drain | undefined;
+
+  constructor(
+    public order: ReplicaOrder,
+    private readonly around: ReplicaSurroundings,
+  ) {
+    this.report = { id: order.id, state: 'STARTING', pid: 0, message: '', ongoing: 0, waiting: 0 };
+  }
+
+  get exited(): Promise<void> {
+    return this.#exited.promise;
+  }
+
+  async start(): Promise<void> {
+    const ending = await this.#run().catch(messageOf);
+    this.#noteCause(this.#starting ? 'start_failed' : 'crashed', ending);
+    this.#finish();
+  }
+
+  update(order: ReplicaOrder): void {
+    const changed = JSON.stringify(order.spec) !== JSON.stringify(this.order.spec);
+    this.order = order;
+    if (changed && !this.#drain) this.#process?.send({ type: 'spec', spec: order.spec });
+    if (order.stop) this.stop();
+  }
+
+  setRoutes(routes: Route[]): void {
+    if (JSON.stringify(routes) === JSON.stringify(this.#routes)) return;
+    this.#routes = routes;
+    this.#process?.send({ type: 'routes', routes });
+  }
+
+  /** Drains a replica that runs, and kills one that is still starting. */
+  stop(reason: ExitReason = 'stopped', message = ''): void {
+    const { state } = this.report;
+    if (state === 'STOPPING' || state === 'EXITED') return;
+    this.#noteCause(reason, message);
+    this.report.state = 'STOPPING';
+    this.around.onNews();
+    if (!this.#process) this.#finish();
+    else if (state === 'STARTING') this.#process.kill();
+    else {
+      const limitMs = drainLimitMs(this.order.spec);
+      this.#drain = new Drain(this.#process, limitMs, (text) => this.#log('warn', text));
+      // A replica of the first release would wait for its calls without end.
+      if (this.version === FIRST_VERSION) this.hurry('it was told to stop');
+    }
+  }
+
+  /** Keeps a drain that is under way from waiting for long calls. See `Drain.hurry`. */
+  hurry(since: string): void {
+    if (this.#process) this.#drain?.hurry(since);
+  }
+
+  /** Call it every `REPLICA_REPORT_PERIOD_MS`. */
+  checkResponsive(): void {
+    const isWatched = this.#drain
+      ? !this.#drain.isBounded
+      : this.report.state === 'RUNNING' && !this.around.launch.inspect;
+    if (!isWatched || !this.#liveness.tick(this.order.spec.healthCheckTimeoutMs)) return;
+    const { silentMs } = this.#liveness;
+    this.#fail('stuck', `Its event loop was blocked for ${silentMs} ms, past every deadline`);
+    this.#process?.kill();
+  }
+
+  get #starting(): boolean {
+    return this.report.state === 'STARTING';
+  }
+
+  /** Runs one process to its exit, and resolves with how it ended. */
+  async #run(): Promise<string> {
+    const { around, order } = this;
+    const showProgress = (message: string): void => {
+      if (this.#starting) this.report.message = message;
+    };
+    const projectFolder = await around.releases.prepare(order.build.source, showProgress);
+    const turn = around.starts.join(`${order.application}/${order.spec.name}`);
+    this.#turn = turn;
+    try {
+      if (!turn.granted) showProgress('waiting for its turn to start');
+      if (this.#starting) await turn.ready;
+      return this.#starting ? await this.#runProcess(projectFolder, turn) : '';
+    } finally {
+      turn.end();
+    }
+  }
+
+  async #runProcess(projectFolder: string, turn: Turn): Promise<string> {
+    const { order, around } = this;
+    const child = await ReplicaProcess.fork({
+      projectFolder,
+      env: replicaEnvironment(process.env, order, around.hasGpus),
+      output: {
+        fields: this.#logFields,
+        secrets: secretsIn(order.spec.env),
+        onRecord: around.onRecord,
+      },
+      reaper: around.reaper,
+      onMessage: (message) => this.#receive(message),
+    });
+    this.#process = child;
+    void child.ended.then(around.transport.vouch(order.id));
+    Object.assign(this.report, { pid: child.pid, message: '' });
+    around.onNews();
+    const agentVersion = installation().version;
+    const launch = { ...around.launch, order, projectFolder, routes: this.#routes, agentVersion };
+    child.send({ type: 'launch', launch });
+
+    const stopWatchingCpu = whenOffCpu(child.pid, turn.end);
+    const { startupTimeoutMs } = order.spec;
+    const startupTimer = setTimeout(() => {
+      if (!this.#starting || around.launch.inspect) return;
+      this.stop('start_failed', `It was not ready within startupTimeoutMs (${startupTimeoutMs})`);
+    }, startupTimeoutMs);
+    const ending = await child.ended;
+    stopWatchingCpu();
+    clearTimeout(startupTimer);
+    this.#process = undefined;
+    return ending;
+  }
+
+  /** A replica may be of a later version than its agent, so unknown messages are ignored. */
+  #receive(message: FromReplica): void {
+    this.#liveness.heard(message);
+    if (message.type === 'vitals') this.#takeVitals(message);
+    else if (message.type === 'tearing_down') this.#drain?.tearDownBegan();
+    else if (message.type === 'ready' && this.#starting) {
+      this.version = message.version ?? FIRST_VERSION;
+      this.#turn?.end();
+      this.report.state = 'RUNNING';
+      this.around.onNews();
+    } else if (message.type === 'failing' && this.#starting) {
+      this.stop('start_failed', message.message);
+    } else if (message.type === 'failing') this.#fail(message.reason, message.message);
+  }
+
+  #takeVitals({ ongoing, waiting, usage, configured, demand, series }: ReplicaVitals): void {
+    const { report, around } = this;
+    const beganQueueing = hasQueue(demand) && !hasQueue(this.demand);
+    if (beganQueueing || configured?.hash !== report.configured?.hash) around.onNews();
+    if (configured?.error) configured.error = this.#forOperators(configured.error);
+    Object.assign(report, { ongoing, waiting, usage, configured });
+    this.demand = demand;
+    around.onSeries(report.id, series);
+  }
+
+  #fail(reason: ExitReason, message: string): void {
+    // A replica that is draining already keeps its cause in status, so only the log gets this one.
+    if (this.#drain) this.#log('error', this.#forOperators(message));
+    this.stop(reason, message);
+    this.hurry('it failed');
+  }
+
+  /** Keeps only the first cause: a kill that follows a failure is not why the replica went. */
+  #noteCause(reason: ExitReason, message: string): void {
+    if (this.report.exitReason) return;
+    this.report.exitReason = reason;
+    this.report.message = this.#forOperators(message);
+    // The log has the replica's last output already.
+    if (reason !== 'stopped') this.#log('error', this.report.message.split(' Its last output')[0]);
+  }
+
+  #finish(): void {
+    this.#turn?.end();
+    this.#drain?.close();
+    this.#drain = undefined;
+    Object.assign(this.report, { state: 'EXITED', ongoing: 0, waiting: 0 });
+    this.demand = [];
+    this.#exited.resolve();
+    this.around.onNews();
+  }
+
+  #forOperators(text: string): string {
+    return redact(text, secretsIn(this.order.spec.env)).slice(0, MAX_MESSAGE_LENGTH);
+  }
+
+  get #logFields(): Record<'application' | 'deployment' | 'replica' | 'node', string> {
+    const { id: replica, application, spec } = this.order;
+    return { application, deployment: spec.name, replica, node: this.around.node };
+  }
+
+  #log(level: 'warn' | 'error', message = ''): void {
+    this.around.onRecord({ time: Date.now(), level, message, ...this.#logFields });
+  }
+}
+
+function hasQueue(demand: readonly Demand[]): boolean {
+  return demand.some(({ queued }) => queued > 0);
+}
