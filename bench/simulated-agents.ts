@@ -46,7 +46,14 @@ export async function simulateControlPlane(replicas: number): Promise<ControlPla
       if (message.type === 'orders') orders = message.orders;
       return 0;
     };
-    const handlers = leader.members.accept({ send, close() {}, abort() {}, silentMs: 0 });
+    const handlers = leader.members.accept({
+      send,
+      close() {},
+      abort() {},
+      silentMs: 0,
+      unsentBytes: 0,
+      peerCan: () => true,
+    });
     handlers.message(hello, EMPTY_BODY);
     return (crashOne) => {
       const running = {

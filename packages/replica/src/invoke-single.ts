@@ -1,5 +1,5 @@
-import { RemoteError, ServeError } from '@troupe/shared/errors/serve-error';
 import { toError } from '@troupe/shared/errors/thrown';
+import { encodeError, wrapError } from './calls/call-errors.js';
 import type { Invocation } from './calls/invocation.js';
 import { resolveMethod, syncToAsync } from './calls/methods.js';
 import { decodeArguments } from './input/decode-arguments.js';
@@ -23,7 +23,7 @@ export async function invokeSingle(invocation: Invocation, instances: Instances)
     const { instance } = checkout;
     const method = resolveMethod(instance, query);
     const decoded = invocation.stage('decode', () =>
-      method.mounted ? toRequest(invocation) : decodeArguments(query, method.input),
+      method.mounted ? toRequest(invocation) : decodeArguments(query, method.input, invocation),
     );
     args = decoded instanceof Promise ? await decoded : decoded;
     const result = await invocation.stage('handler', () =>
@@ -43,8 +43,8 @@ export async function invokeSingle(invocation: Invocation, instances: Instances)
       stats.errors.inc();
       const error = wrapError(thrown, invocation);
       if (error !== thrown) postMortem?.(toError(thrown), checkout?.instance, args);
-      await invocation.fail((await checkout?.rollBack?.()) ?? error);
-      // A nested call can time out before word of our own deadline comes. The rest must stop too.
+      invocation.fail(await encodeError((await checkout?.rollBack?.()) ?? error, invocation));
+      // One nested call may time out before the router cancels this one. Its siblings must stop too.
       if (invocation.expired) invocation.cancel('timeout');
     }
   } finally {
@@ -52,23 +52,4 @@ export async function invokeSingle(invocation: Invocation, instances: Instances)
     stats.requests.inc();
     stats.latency.observe((performance.now() - startedAt) / 1000);
   }
-}
-
-/** Logs an error where it was first thrown. Those that only pass through are left as they are. */
-function wrapError(thrown: unknown, invocation: Invocation): ServeError | RemoteError {
-  const isOurs = thrown instanceof ServeError || thrown instanceof RemoteError;
-  if (!(thrown instanceof ServeError) || thrown.status >= 500) invocation.span?.end(thrown);
-  if (isOurs) return thrown;
-  const { deployment, log } = invocation.context;
-  const { method } = invocation.query;
-  const cause = toError(thrown);
-  const error = new RemoteError(deployment, method, cause);
-  log.error(error.message, { method, stack: stackWithCauses(cause) });
-  return error;
-}
-
-function stackWithCauses(error: Error, depth = 0): string {
-  const stack = String(error.stack ?? error);
-  if (error.cause === undefined || depth >= 4) return stack;
-  return `${stack}\nCaused by ${stackWithCauses(toError(error.cause), depth + 1)}`;
 }

@@ -1,8 +1,8 @@
 import { Say, toQueryMessage } from '@troupe/protocol/call/messages';
+import type { WireError } from '@troupe/protocol/call/wire-error';
 import { fromWireError } from '@troupe/protocol/call/wire-error';
 import { decodeValue, encodeValue } from '@troupe/protocol/codec/codec';
 import { deferred } from '@troupe/shared/async/deferred';
-import type { Failure } from '@troupe/shared/errors/thrown';
 import { createLogger } from '@troupe/shared/log/logger';
 import { CallServer } from '../src/calls/call-server.js';
 import { Scheduler } from '../src/calls/scheduler.js';
@@ -43,7 +43,7 @@ export async function keyedReplica(type, options, { id = 'one', store = undefine
     if (say === Say.open) call.headers = headers;
     else if (say === Say.chunk) call.chunks.push(call.headers.length ? body : decodeValue(body));
     else if (say === Say.result) call.resolve(decodeValue(body));
-    else if (say === Say.error) call.reject(fromWireError(decodeValue(body) as Failure));
+    else if (say === Say.error) call.reject(fromWireError(decodeValue(body) as WireError));
     else call.resolve(call.cancelled ? 'cancelled' : call.chunks);
   };
   const session = server.accept({ send } as never);

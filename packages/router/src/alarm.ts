@@ -1,6 +1,7 @@
+import { MAX_TIMEOUT_MS } from '@troupe/protocol/call/messages';
+
 /** Deadlines closer together than this are checked in one pass. */
 const RESOLUTION_MS = 5;
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** One timer for the deadlines of many calls. Asking for a later time than is set costs nothing. */
 export class Alarm {
@@ -14,8 +15,9 @@ export class Alarm {
     if (time >= this.#at - RESOLUTION_MS) return;
     this.#at = time;
     clearTimeout(this.#timer);
-    const delayMs = Math.min(MAX_TIMER_MS, Math.max(RESOLUTION_MS, time - performance.now() + 1));
-    // After the next poll for input: if we were blocked, replies that came in time get read first.
+    const delayMs = Math.min(MAX_TIMEOUT_MS, Math.max(RESOLUTION_MS, time - performance.now() + 1));
+    // The alarm rings only after the next poll for input. If this process was blocked, replies
+    // that arrived in time are then read before their calls could be failed.
     this.#timer = setTimeout(() => setImmediate(this.#fire), delayMs).unref();
   }
 

@@ -1,5 +1,6 @@
-import { chunkCost, STREAM_WINDOW } from '@troupe/protocol/call/messages';
-import { EMPTY_BODY, type OutgoingQuery, type ReplyHead } from '@troupe/protocol/call/query';
+import type { CallerMessage } from '@troupe/protocol/call/messages';
+import { chunkCost, READER_PATIENCE_MS, Say, STREAM_WINDOW } from '@troupe/protocol/call/messages';
+import type { OutgoingQuery, ReplyHead } from '@troupe/protocol/call/query';
 import type { LinkedQueue, Queueable } from '@troupe/shared/async/linked-queue';
 import type { Span } from '@troupe/shared/tracing/tracer';
 
@@ -10,7 +11,10 @@ export interface CallObserver {
   /** Pass each chunk to `call.consumed` when it has been used, or the producer pauses. */
   chunk(bytes: Uint8Array): void;
   end(): void;
-  /** A `ServeError`, or a `RemoteError` that a client must not see. */
+  /**
+   * A `ServeError`, or an error that a client must not see. It also gets whatever one of the methods
+   * above throws.
+   */
   fail(error: Error): void;
   /**
    * Nothing holds the query's bytes any more. Comes exactly once for a call that was submitted or
@@ -19,93 +23,97 @@ export interface CallObserver {
   freed?(): void;
 }
 
-/** Whoever has the call now: the router while it waits, then a replica's connection. */
-export interface CallHolder {
-  withdraw(call: Call, cause: 'timeout' | 'abort'): void;
-  grant?(call: Call, credit: number): void;
+/** A call's slot at a replica: its id on the link, and the frame that carried it. */
+export interface Seat {
+  connection: { tell(message: CallerMessage): void };
+  id: number;
+  frame: number;
 }
 
-/** One query, from the moment that it is made to its one outcome. */
+/**
+ * ```
+ * new ─▶ waiting ◀─▶ running ─▶ streaming ─▶ done
+ *                       └───────────┴─▶ abandoned ─▶ done
+ * ```
+ * Any state may lead straight to `done`. A call returns to `waiting` only if its replica refused or
+ * lost it. An `abandoned` call has had its outcome, and holds its slot until the work really ends.
+ */
+export type CallState = 'new' | 'waiting' | 'running' | 'streaming' | 'abandoned' | 'done';
+
+export type CancelCause = 'timeout' | 'abort';
+
+/** One query, from the moment that it is made to its one outcome. Only its router changes it. */
 export class Call implements Queueable<Call> {
   queue: LinkedQueue<Call> | undefined = undefined;
   ahead: Call | undefined = undefined;
   behind: Call | undefined = undefined;
-  holder: CallHolder | undefined = undefined;
-  /** Its id on the link, and the frame that carried it. */
-  id = 0;
-  frame = 0;
+
+  state: CallState = 'new';
+  /** Set once it is submitted. */
+  router: { cancel(call: Call, cause: CancelCause): void } | undefined = undefined;
+  /** Set while it is `running`, `streaming` or `abandoned`. */
+  seat: Seat | undefined = undefined;
   /** The replicas that were lost while they may have been running it. */
   losses = 0;
-  streaming = false;
   queueSpan: Span | undefined = undefined;
-  /** Undefined once there is an outcome, though the replica may still be at work. */
-  #observer: CallObserver | undefined;
-  #maker: CallObserver | undefined;
   #unconsumed = 0;
   #ungranted = 0;
+  #readAt = 0;
 
   constructor(
     readonly query: OutgoingQuery,
     /** How long a stream may keep its reader waiting. */
     readonly timeoutMs: number,
-    observer: CallObserver,
+    readonly observer: CallObserver,
     /** By `performance.now()`. */
     public deadline: number = performance.now() + timeoutMs,
-  ) {
-    this.#observer = this.#maker = observer;
-  }
+  ) {}
 
+  /** Whether it has had its outcome, though its replica may still be at work. */
   get settled(): boolean {
-    return this.#observer === undefined;
+    return this.state === 'abandoned' || this.state === 'done';
   }
 
-  /** A stream's clock stands still while its reader is the one that is behind. */
-  get waitsOnReader(): boolean {
-    return this.#unconsumed + this.#ungranted >= STREAM_WINDOW;
+  cancel(cause: CancelCause = 'abort'): void {
+    if (this.router) this.router.cancel(this, cause);
+    else if (this.state === 'new') {
+      this.state = 'done';
+      this.observer.freed?.();
+    }
   }
 
-  /** Takes the observer for the call's last word. Only the first to ask gets it. */
-  settle(): CallObserver | undefined {
-    const observer = this.#observer;
-    this.#observer = undefined;
-    return observer;
-  }
-
-  cancel(cause: 'timeout' | 'abort' = 'abort'): void {
-    if (!this.settle()) return;
-    if (this.holder) this.holder.withdraw(this, cause);
-    else this.free();
-  }
-
-  free(): void {
-    const maker = this.#maker;
-    this.#maker = undefined;
-    this.query.body = EMPTY_BODY;
-    maker?.freed?.();
-  }
-
-  opened(head: ReplyHead): void {
-    this.streaming = true;
-    this.renewDeadline();
-    this.#observer?.open(head);
-  }
-
-  received(chunk: Uint8Array): void {
-    this.#unconsumed += chunkCost(chunk);
-    this.renewDeadline();
-    this.#observer?.chunk(chunk);
+  /** A stream has begun, or has brought a chunk that is now the reader's to consume. */
+  progressed(chunk?: Uint8Array): void {
+    const now = performance.now();
+    if (this.#unconsumed === 0) this.#readAt = now;
+    if (chunk) this.#unconsumed += chunkCost(chunk);
+    this.deadline = now + this.timeoutMs;
   }
 
   consumed(chunk: Uint8Array): void {
-    if (this.waitsOnReader) this.renewDeadline();
+    if (this.#waitsOnReader) {
+      this.#readAt = performance.now();
+      this.deadline = this.#readAt + this.timeoutMs;
+    }
     this.#unconsumed -= chunkCost(chunk);
     this.#ungranted += chunkCost(chunk);
-    if (this.#ungranted < STREAM_WINDOW / 2 || this.settled) return;
-    this.holder?.grant?.(this, this.#ungranted);
+    if (this.#ungranted < STREAM_WINDOW / 2 || this.state !== 'streaming') return;
+    this.seat?.connection.tell([Say.credit, this.seat.id, this.#ungranted]);
     this.#ungranted = 0;
   }
 
-  renewDeadline(): void {
-    this.deadline = performance.now() + this.timeoutMs;
+  /**
+   * When it times out. A stream's clock stands still while its reader is the one that is behind. A
+   * proxy's send timeout bounds that wait for a client, and `READER_PATIENCE_MS` for a handle.
+   */
+  dueAt(now: number): number {
+    if (!this.#waitsOnReader) return this.deadline;
+    const renewed = now + this.timeoutMs;
+    if (this.query.origin !== 'handle') return renewed;
+    return Math.min(renewed, this.#readAt + Math.max(READER_PATIENCE_MS, this.timeoutMs));
+  }
+
+  get #waitsOnReader(): boolean {
+    return this.#unconsumed + this.#ungranted >= STREAM_WINDOW;
   }
 }

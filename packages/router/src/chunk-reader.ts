@@ -1,19 +1,21 @@
 import { type Deferred, deferred } from '@troupe/shared/async/deferred';
 import type { Call } from './call.js';
 
+type Step<Item> = IteratorResult<Item>;
+
 /** Holds a stream's chunks until they are read. Reading is what gives the producer its credit. */
 export class ChunkReader<Item> implements AsyncIterableIterator<Item> {
   /** Whether anything has asked for a chunk yet. */
   started = false;
   readonly #chunks: Uint8Array[] = [];
-  readonly #readers: Deferred<IteratorResult<Item>>[] = [];
+  readonly #readers: Deferred<Step<Item> | Promise<Step<Item>>>[] = [];
   #ending: { error?: unknown } | undefined;
 
   constructor(
     private readonly call: Call,
     private readonly decode: (chunk: Uint8Array) => Item,
-    /** The reader has left before the end. */
-    private readonly onLeave: () => void,
+    /** The reader has left before the end, or has met a chunk that cannot be decoded. */
+    private readonly onLeave: (error?: unknown) => void,
   ) {}
 
   push(chunk: Uint8Array): void {
@@ -34,22 +36,22 @@ export class ChunkReader<Item> implements AsyncIterableIterator<Item> {
     this.finish(ending);
   }
 
-  next(): Promise<IteratorResult<Item>> {
+  next(): Promise<Step<Item>> {
     this.started = true;
     const chunk = this.#chunks.shift();
-    if (chunk) return Promise.resolve(this.#take(chunk));
+    if (chunk) return this.#take(chunk);
     const ending = this.#ending;
     if (ending) {
       this.#ending = {};
       if ('error' in ending) return Promise.reject(ending.error);
       return Promise.resolve({ done: true, value: undefined });
     }
-    const reader = deferred<IteratorResult<Item>>();
+    const reader = deferred<Step<Item> | Promise<Step<Item>>>();
     this.#readers.push(reader);
-    return reader.promise;
+    return reader.promise as Promise<Step<Item>>;
   }
 
-  async return(): Promise<IteratorResult<Item>> {
+  async return(): Promise<Step<Item>> {
     this.interrupt({});
     this.onLeave();
     return { done: true, value: undefined };
@@ -69,8 +71,14 @@ export class ChunkReader<Item> implements AsyncIterableIterator<Item> {
     return new ReadableStream<Item>({ pull, cancel }, { highWaterMark: 0 });
   }
 
-  #take(chunk: Uint8Array): IteratorResult<Item> {
+  #take(chunk: Uint8Array): Promise<Step<Item>> {
     this.call.consumed(chunk);
-    return { done: false, value: this.decode(chunk) };
+    try {
+      return Promise.resolve({ done: false, value: this.decode(chunk) });
+    } catch (error) {
+      this.interrupt({});
+      this.onLeave(error);
+      return Promise.reject(error);
+    }
   }
 }

@@ -1,3 +1,5 @@
+import type { Detachable } from '@troupe/protocol/call/messages';
+import { MAX_TIMEOUT_MS } from '@troupe/protocol/call/messages';
 import { EMPTY_BODY, type Query } from '@troupe/protocol/call/query';
 import { chooseRequestId } from '@troupe/protocol/call/request-id';
 import { encodeValue } from '@troupe/protocol/codec/codec';
@@ -51,7 +53,7 @@ export function startHandleCall(
     kind: 'client',
     attributes: { 'troupe.deployment': route.deployment, 'troupe.method': method },
   });
-  const query: Query = {
+  const query: Query & Detachable = {
     origin: 'handle',
     method,
     requestId: caller?.requestId ?? chooseRequestId(),
@@ -61,9 +63,10 @@ export function startHandleCall(
     key: settings.key,
     trace: span?.context,
     heldActors: parent?.heldActors,
+    detached: settings.detached ? true : undefined,
   };
   const now = performance.now();
-  const timeoutMs = settings.timeoutMs ?? route.requestTimeoutMs;
+  const timeoutMs = Math.min(settings.timeoutMs ?? route.requestTimeoutMs, MAX_TIMEOUT_MS);
   const deadline = Math.min(now + timeoutMs, parent?.deadline ?? Number.POSITIVE_INFINITY);
   const pending = new ValueCall(query, timeoutMs, deadline);
 
@@ -119,7 +122,7 @@ function submitWhenEncoded(
 ): void {
   const submit = (bytes: Uint8Array): void => {
     pending.call.query.body = bytes;
-    if (!pending.call.settled) router.submit(pending.call);
+    router.submit(pending.call);
   };
   const ordered = router.route.keyed === 'actor';
   const earlier = ordered ? stillEncoding.get(router) : undefined;

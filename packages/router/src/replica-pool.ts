@@ -1,7 +1,7 @@
 import type { Route } from '@troupe/protocol/control/routes';
 import type { Transport } from '@troupe/transport/transport';
 import { pickForKey, pickOfTwo } from './pick.js';
-import { type ConnectionOwner, ReplicaConnection } from './replica-connection.js';
+import { type ConnectionEvents, ReplicaConnection } from './replica-connection.js';
 
 /** The connections to one deployment's replicas, and the choice among them. */
 export class ReplicaPool {
@@ -15,7 +15,7 @@ export class ReplicaPool {
 
   constructor(
     private readonly transport: Transport,
-    private readonly owner: ConnectionOwner,
+    private readonly events: ConnectionEvents,
   ) {}
 
   get connections(): ReplicaConnection[] {
@@ -34,12 +34,12 @@ export class ReplicaPool {
     for (const connection of this.#leaving) connection.retire(!alive.has(connection.id));
     for (const id of replicas) {
       if (this.#routed.has(id)) continue;
-      this.#routed.set(id, new ReplicaConnection(id, this.transport, this.owner));
+      this.#routed.set(id, new ReplicaConnection(id, this.transport, this.events));
     }
     for (const connection of this.connections) this.refresh(connection);
   }
 
-  /** The slots of replicas that we are still dialling. Calls that wait for them are no backlog. */
+  /** The slots of replicas that are still being dialled. A call that waits for one is not overload. */
   get roomOnItsWay(): number {
     let room = 0;
     for (const connection of this.#routed.values()) {
@@ -79,8 +79,9 @@ export class ReplicaPool {
   }
 
   /**
-   * The key's first choice or, if it may `spill`, its first choice with room. A replica that we are
-   * still dialling counts, or a new router would load its first keys wherever answered first.
+   * The key's first choice or, if it may `spill`, its first choice with room. A replica that is still
+   * being dialled can be chosen. Otherwise a new router would send all its first keys to whichever
+   * replica happened to connect first.
    */
   pickFor(key: string, spill: boolean): ReplicaConnection | undefined {
     return pickForKey(this.#routed.values(), key, (connection) => {

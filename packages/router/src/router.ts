@@ -1,16 +1,18 @@
-import { bodyLength } from '@troupe/protocol/call/query';
+import type { ReplicaMessage } from '@troupe/protocol/call/messages';
+import { Say } from '@troupe/protocol/call/messages';
+import { EMPTY_BODY } from '@troupe/protocol/call/query';
 import type { Demand, Route } from '@troupe/protocol/control/routes';
-import { KeyLanes } from '@troupe/shared/async/key-lanes';
-import { LinkedQueue } from '@troupe/shared/async/linked-queue';
 import type { ServeError } from '@troupe/shared/errors/serve-error';
 import { tracer } from '@troupe/shared/tracing/tracer';
 import type { Transport } from '@troupe/transport/transport';
 import { Alarm } from './alarm.js';
-import type { Call, CallHolder } from './call.js';
+import type { Call, CancelCause, Seat } from './call.js';
+import { deliver, deliverError } from './deliver.js';
 import { DemandMeter } from './demand-meter.js';
-import type { ConnectionOwner, ReplicaConnection } from './replica-connection.js';
+import type { ConnectionEvents, ReplicaConnection } from './replica-connection.js';
 import { ReplicaPool } from './replica-pool.js';
 import { keyError, overloaded, replicaLost, timedOut, unavailable } from './route-errors.js';
+import { WaitingRoom } from './waiting-room.js';
 
 const MAX_QUEUED_BYTES = 512 * 1024 * 1024;
 /** A request that kills its replica must not go on to kill them all. */
@@ -19,19 +21,16 @@ const MAX_LOSSES = 2;
 const TRANSPORT_PATIENCE_MS = 1500;
 const WAITING_CHECK_MS = 250;
 
-/** Takes calls to one deployment: queues them, sends each to a replica, and keeps their deadlines. */
-export class Router implements ConnectionOwner, CallHolder {
+/**
+ * Takes calls to one deployment: queues them, sends each to a replica, and keeps their deadlines.
+ * It owns every change of a call's state, and makes each before the call's observer hears of it.
+ */
+export class Router implements ConnectionEvents {
   readonly #pool: ReplicaPool;
-  /** Calls that any replica with room may take. */
-  readonly #queue = new LinkedQueue<Call>();
-  /** One call per actor is out at a time, which keeps their order through every retry. */
-  readonly #lanes = new KeyLanes<Call>();
-  /** Every call that is not with a replica: in the queue, in a lane, or parked. */
-  readonly #waiting = new Set<Call>();
+  readonly #waiting = new WaitingRoom();
   readonly #demand = new DemandMeter(performance.now());
   readonly #alarm = new Alarm(() => this.#expireCalls());
-  #waitingBytes = 0;
-  /** Made once: shedding load must cost less than serving it. */
+  /** Made once, so that refusing a call costs less than serving it. */
   #overloaded: ServeError | undefined;
 
   constructor(
@@ -44,33 +43,46 @@ export class Router implements ConnectionOwner, CallHolder {
     this.#pool.update(route);
   }
 
-  /** The observer may be told of a failure before this returns. */
+  /** The observer may be told of a failure before this returns. A cancelled call is left alone. */
   submit(call: Call): void {
+    if (call.state !== 'new') return;
     const { route } = this;
-    const { key, trace } = call.query;
-    const refusal = keyError(route, key) ?? this.#whyUnavailable();
-    if (refusal) {
-      call.settle()?.fail(refusal);
-      call.free();
-      return;
-    }
+    const waiting = this.#waiting;
     const now = performance.now();
+    call.router = this;
     this.#demand.add(1, now);
+    const refusal = keyError(route, call.query.key) ?? this.#whyUnavailable();
+    if (refusal) return void this.#finish(call, refusal);
+
     this.#alarm.ringBy(call.deadline);
     call.queueSpan = tracer?.start('queue', {
-      parent: trace,
+      parent: call.query.trace,
       attributes: { 'troupe.deployment': route.deployment },
     });
-    const hasTurn = route.keyed !== 'actor' || this.#lanes.enter(key as string, call);
-    if (hasTurn && (this.#queue.size > 0 || !this.#place(call, now))) this.#queue.push(call);
+    const hasTurn = route.keyed !== 'actor' || waiting.takeTurn(call);
+    if (hasTurn && (waiting.queue.size > 0 || !this.#place(call, now))) waiting.queue.push(call);
     if (!call.queue) return;
 
-    this.#beginWaiting(call);
-    const excess = this.#waiting.size - route.maxQueuedRequests;
-    if ((excess > 0 && excess > this.#pool.roomOnItsWay) || this.#waitingBytes > MAX_QUEUED_BYTES) {
+    this.#wait(call);
+    const excess = waiting.calls.size - route.maxQueuedRequests;
+    if ((excess > 0 && excess > this.#pool.roomOnItsWay) || waiting.bytes > MAX_QUEUED_BYTES) {
       this.#overloaded ??= overloaded(route);
-      this.#fail(call, this.#overloaded);
-    } else if (route.replicas.length === 0 && this.#waiting.size === 1) this.onStarved();
+      this.cancel(call, 'timeout', this.#overloaded);
+    } else if (route.replicas.length === 0 && waiting.calls.size === 1) this.onStarved();
+  }
+
+  /** Gives a call its outcome: `error`, or none if its caller has gone. */
+  cancel(call: Call, cause: CancelCause, error?: Error): void {
+    if (call.settled) return;
+    if (call.seat) {
+      call.state = 'abandoned';
+      call.seat.connection.tell([Say.cancel, call.seat.id, cause]);
+      if (error) deliverError(call.observer, error);
+    } else {
+      this.#stopWaiting(call);
+      this.#finish(call, error);
+      this.#dispatch();
+    }
   }
 
   update(route: Route): void {
@@ -78,7 +90,7 @@ export class Router implements ConnectionOwner, CallHolder {
     this.route = route;
     this.#pool.update(route);
     // Keys may have new owners.
-    for (const connection of before) this.#unpark(connection);
+    for (const connection of before) this.#waiting.unpark(connection);
     this.#failWaitingIfUnavailable();
     this.#dispatch();
   }
@@ -88,10 +100,15 @@ export class Router implements ConnectionOwner, CallHolder {
     return this.#demand.count;
   }
 
+  get calls(): Call[] {
+    const sent = this.#pool.connections.flatMap((connection) => [...connection.calls.values()]);
+    return [...this.#waiting.calls, ...sent];
+  }
+
   takeDemand(): Demand {
     const { application, deployment } = this.route;
     const average = this.#demand.takeAverage(performance.now());
-    return { application, deployment, average, queued: this.#waiting.size };
+    return { application, deployment, average, queued: this.#waiting.calls.size };
   }
 
   /** Waiting calls fail. Those with a replica may still finish. */
@@ -101,51 +118,55 @@ export class Router implements ConnectionOwner, CallHolder {
     this.update({ ...this.route, replicas: [], unrouted: draining, unavailable: reason });
   }
 
-  withdraw(call: Call): void {
-    call.queue?.remove(call);
-    this.#endWaiting(call);
-    this.finished(call);
-    this.#dispatch();
-  }
-
-  finished(call: Call): void {
-    this.#demand.add(-1, performance.now());
-    const { key } = call.query;
-    const next = key === undefined ? undefined : this.#lanes.leave(key, call);
-    if (next) this.#queue.push(next);
-    call.free();
-  }
-
-  returned(call: Call, mayHaveStarted: boolean): void {
-    if (mayHaveStarted && !this.#mayRunAgain(call)) call.settle()?.fail(replicaLost(this.route));
-    if (call.settled) {
-      this.finished(call);
+  heard(
+    connection: ReplicaConnection,
+    call: Call,
+    message: ReplicaMessage,
+    body: Uint8Array,
+  ): void {
+    const [say, id] = message;
+    const isWanted = !call.settled;
+    if (say === Say.open || say === Say.chunk) {
+      if (!isWanted) return;
+      call.state = 'streaming';
+      call.progressed(say === Say.chunk ? body : undefined);
+      const error = deliver(call.observer, message, body);
+      if (error) this.cancel(call, 'abort', error);
       return;
     }
-    this.#queue.unshift(call);
-    this.#beginWaiting(call);
+    if (message[0] === Say.refused) {
+      connection.release(id, message[2]);
+      this.#takeBack(call, false);
+    } else if (say === Say.result || say === Say.end || say === Say.error) {
+      connection.release(id);
+      call.state = 'done';
+      this.#finish(call, isWanted ? deliver(call.observer, message, body) : undefined);
+    }
+    this.changed(connection);
+  }
+
+  lost(calls: Call[], firstUndelivered: number): void {
+    // Newest first, since each goes back to the front of the queue.
+    for (const call of calls.reverse()) {
+      this.#takeBack(call, (call.seat as Seat).frame < firstUndelivered);
+    }
   }
 
   changed(connection: ReplicaConnection): void {
     this.#pool.refresh(connection);
-    if (connection.state !== 'open') this.#unpark(connection);
-    while (connection.parked.first && this.#pool.hasRoom(connection)) {
-      this.#send(connection.parked.shift() as Call, connection, performance.now());
+    if (connection.state !== 'open') this.#waiting.unpark(connection);
+    const parked = this.#waiting.parkedFor(connection);
+    while (parked?.first && this.#pool.hasRoom(connection)) {
+      this.#send(parked.first, connection, performance.now());
     }
     this.#dispatch();
   }
 
-  #mayRunAgain(call: Call): boolean {
-    const { idempotent } = this.route;
-    const { method } = call.query;
-    const allowed = typeof idempotent === 'boolean' ? idempotent : idempotent.includes(method);
-    return allowed && !call.streaming && ++call.losses <= MAX_LOSSES;
-  }
-
   #dispatch(): void {
-    if (this.#queue.size === 0) return;
+    const { queue } = this.#waiting;
+    if (queue.size === 0) return;
     const now = performance.now();
-    for (let call = this.#queue.first; call; call = this.#queue.first) {
+    for (let call = queue.first; call; call = queue.first) {
       if (call.deadline <= now || !this.#place(call, now)) return;
     }
   }
@@ -156,42 +177,58 @@ export class Router implements ConnectionOwner, CallHolder {
     const { key = '' } = call.query;
     const connection = keyed ? this.#pool.pickFor(key, keyed === 'multiplex') : this.#pool.pick();
     if (!connection) return false;
-    call.queue?.remove(call);
     if (this.#pool.hasRoom(connection)) this.#send(call, connection, now);
-    else connection.parked.push(call);
+    else this.#waiting.park(call, connection);
     return true;
   }
 
   #send(call: Call, connection: ReplicaConnection, now: number): void {
-    this.#endWaiting(call);
-    connection.send(call, now);
+    this.#stopWaiting(call);
+    call.state = 'running';
+    call.seat = connection.send(call, now);
     this.#pool.refresh(connection);
   }
 
-  #unpark({ parked }: ReplicaConnection): void {
-    for (let call = parked.shift(); call; call = parked.shift()) this.#queue.push(call);
-  }
-
-  #beginWaiting(call: Call): void {
-    call.holder = this;
+  #wait(call: Call): void {
+    call.state = 'waiting';
+    call.seat = undefined;
     this.#waiting.add(call);
-    this.#waitingBytes += bodyLength(call.query);
     this.#alarm.ringBy(performance.now() + WAITING_CHECK_MS);
   }
 
-  #endWaiting(call: Call): void {
-    if (call.holder === this && this.#waiting.delete(call)) {
-      this.#waitingBytes -= bodyLength(call.query);
-    }
+  #stopWaiting(call: Call): void {
+    if (call.state === 'waiting') this.#waiting.remove(call);
     call.queueSpan?.end();
     call.queueSpan = undefined;
   }
 
-  #fail(call: Call, error: ServeError): void {
-    const observer = call.settle();
-    if (!observer) return;
-    call.holder?.withdraw(call, 'timeout');
-    observer.fail(error);
+  /** The call has come back from a replica with no answer. */
+  #takeBack(call: Call, mayHaveStarted: boolean): void {
+    if (call.settled) this.#finish(call);
+    else if (mayHaveStarted && !this.#mayRunAgain(call)) {
+      this.#finish(call, replicaLost(this.route));
+    } else {
+      this.#waiting.queue.unshift(call);
+      this.#wait(call);
+    }
+  }
+
+  #mayRunAgain(call: Call): boolean {
+    const { idempotent } = this.route;
+    const { method } = call.query;
+    const allowed = typeof idempotent === 'boolean' ? idempotent : idempotent.includes(method);
+    return allowed && call.state === 'running' && ++call.losses <= MAX_LOSSES;
+  }
+
+  /** The one way out for every submitted call. */
+  #finish(call: Call, error?: Error): void {
+    call.state = 'done';
+    call.seat = undefined;
+    call.query.body = EMPTY_BODY;
+    this.#demand.add(-1, performance.now());
+    this.#waiting.endTurn(call);
+    if (error) deliverError(call.observer, error);
+    call.observer.freed?.();
   }
 
   #whyUnavailable(): ServeError | undefined {
@@ -201,30 +238,29 @@ export class Router implements ConnectionOwner, CallHolder {
   }
 
   #failWaitingIfUnavailable(): void {
-    const error = this.#waiting.size > 0 && this.#whyUnavailable();
-    if (error) for (const call of [...this.#waiting]) this.#fail(call, error);
+    const { calls } = this.#waiting;
+    const error = calls.size > 0 && this.#whyUnavailable();
+    if (error) for (const call of [...calls]) this.cancel(call, 'timeout', error);
   }
 
   #expireCalls(): void {
     const now = performance.now();
-    const { connections } = this.#pool;
-    const sent = connections.flatMap((connection) => [...connection.calls.values()]);
     let error: ServeError | undefined;
-    for (const call of [...this.#waiting, ...sent]) {
+    for (const call of this.calls) {
       if (call.settled) continue;
-      if (call.waitsOnReader) call.renewDeadline();
-      if (call.deadline > now) this.#alarm.ringBy(call.deadline);
+      const dueAt = call.dueAt(now);
+      if (dueAt > now) this.#alarm.ringBy(dueAt);
       else {
         error ??= timedOut(this.route);
-        this.#fail(call, error);
+        this.cancel(call, 'timeout', error);
       }
     }
     this.#failWaitingIfUnavailable();
-    for (const connection of connections) {
-      // A refusal is old news by now, and a replica that we are dialling may never answer.
+    for (const connection of this.#pool.connections) {
+      // Try each replica again: it may have room since it said "busy", or have stopped answering.
       connection.busy = false;
       this.changed(connection);
     }
-    if (this.#waiting.size > 0) this.#alarm.ringBy(now + WAITING_CHECK_MS);
+    if (this.#waiting.calls.size > 0) this.#alarm.ringBy(now + WAITING_CHECK_MS);
   }
 }

@@ -1,3 +1,4 @@
+import type { DrainedCall } from '@troupe/protocol/control/drain-limit';
 import type { Demand, Route } from '@troupe/protocol/control/routes';
 import type { Transport } from '@troupe/transport/transport';
 import { Router } from './router.js';
@@ -20,6 +21,18 @@ export class Routers {
 
   get idle(): boolean {
     return [...this.#byName.values()].every((router) => router.outstanding === 0);
+  }
+
+  /** The calls that still wait for an outcome. */
+  get calls(): DrainedCall[] {
+    return [...this.#byName.values()]
+      .flatMap((router) => router.calls)
+      .filter(({ settled }) => !settled)
+      .map(({ deadline, state }) => ({
+        deadline,
+        streaming: state === 'streaming',
+        cancellation: undefined,
+      }));
   }
 
   update(routes: readonly Route[]): void {

@@ -54,9 +54,9 @@ export class ValueCall implements CallObserver {
 
   open(head: ReplyHead): void {
     const decode = head.kind === 'response' ? copyBytes : decodeValue;
-    const reader = new ChunkReader<unknown>(this.call, decode, () => {
+    const reader = new ChunkReader<unknown>(this.call, decode, (error) => {
       this.call.cancel();
-      this.#done();
+      this.#done(error);
     });
     this.#reader = reader;
     if (head.kind === 'generator') this.#outcome.resolve(reader);

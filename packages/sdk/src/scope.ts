@@ -47,12 +47,12 @@ export interface BatchHost {
    */
   whenSettled(callback: () => void): void;
   /**
-   * Runs a batch function in a scope of its own, under a span that links to each member, and
+   * Runs a batch function in a scope of its own, under a span that links to each request, and
    * records the batch's metrics. `batched` is the function that `batch()` returned.
    */
   runBatch<Result>(
     batched: object,
-    members: readonly { scope: Scope; waitedMs: number }[],
+    requests: readonly { scope: Scope; waitedMs: number }[],
     size: number,
     work: () => Result,
   ): Promise<Awaited<Result>>;

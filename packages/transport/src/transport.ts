@@ -1,3 +1,5 @@
+import type { Capability } from '@troupe/protocol/version';
+
 /**
  * A connection between two processes. Messages arrive whole, once and in order, or the link closes:
  * nothing is ever skipped. Those sent in one turn of the event loop travel in one frame.
@@ -15,6 +17,13 @@ export interface Link<Outgoing> {
   abort(): void;
   /** How long the peer has ignored probes. It may be blocked or cut off: only `closed` is final. */
   readonly silentMs: number;
+  /**
+   * Bytes that were sent and that the peer has not yet taken, so that this process still holds
+   * them. Over NATS, small frames are confirmed late: up to 1 MiB of them may count after arriving.
+   */
+  readonly unsentBytes: number;
+  /** What the peer announced. The dialler knows by `opened`, the other end by its first message. */
+  peerCan(capability: Capability): boolean;
 }
 
 export interface LinkHandlers<Incoming> {

@@ -1,4 +1,5 @@
-// What a router and a replica say to each other. Tuples, because these are the hot path.
+// What a router and a replica say to each other. Tuples, because these are the hot path. A later
+// version may add kinds and trailing fields, so each side ignores those that it does not know.
 import type { Origin, OutgoingQuery, Query, ReplyKind } from './query.js';
 
 export const Say = {
@@ -17,7 +18,12 @@ export const Say = {
 export type Refusal = 'busy' | 'draining';
 
 /** The fields that few queries have. */
-type Rare = Pick<Query, 'key' | 'contentEncoding' | 'trace' | 'heldActors'>;
+type Rare = Pick<Query, 'key' | 'contentEncoding' | 'trace' | 'heldActors'> & Detachable;
+
+export interface Detachable {
+  /** The call goes on if the link to its caller closes. */
+  detached?: boolean | undefined;
+}
 
 export type QueryMessage = [
   say: typeof Say.query,
@@ -56,6 +62,12 @@ export type ReplicaMessage =
   | [say: typeof Say.chunk | typeof Say.end | typeof Say.error, id: number]
   | [say: typeof Say.refused, id: number, refusal: Refusal];
 
+/** What a timeout of `Infinity` stands for: nearly 25 days, the most that a timer can wait. */
+export const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+
+/** How long a stream between replicas may go unread before it is cancelled. */
+export const READER_PATIENCE_MS = 10 * 60_000;
+
 /** How far a stream's producer may run ahead of its reader. */
 export const STREAM_WINDOW = 512 * 1024;
 
@@ -65,13 +77,13 @@ export function chunkCost(chunk: Uint8Array): number {
 }
 
 export function toQueryMessage(
-  query: OutgoingQuery,
+  query: OutgoingQuery & Detachable,
   id: number,
   remainingMs: number,
   timeoutMs: number,
 ): QueryMessage {
-  const { key, contentEncoding, trace, heldActors } = query;
-  const hasRare = (key ?? contentEncoding ?? trace ?? heldActors) !== undefined;
+  const { key, contentEncoding, trace, heldActors, detached } = query;
+  const hasRare = (key ?? contentEncoding ?? trace ?? heldActors ?? detached) !== undefined;
   return [
     Say.query,
     id,
@@ -87,11 +99,11 @@ export function toQueryMessage(
     query.verb,
     query.url,
     query.rootPath,
-    hasRare ? { key, contentEncoding, trace, heldActors } : undefined,
+    hasRare ? { key, contentEncoding, trace, heldActors, detached } : undefined,
   ];
 }
 
-export function fromQueryMessage(message: QueryMessage, body: Uint8Array): Query {
+export function fromQueryMessage(message: QueryMessage, body: Uint8Array): Query & Detachable {
   const rare = message[14];
   return {
     origin: message[4],
@@ -109,5 +121,6 @@ export function fromQueryMessage(message: QueryMessage, body: Uint8Array): Query
     contentEncoding: rare?.contentEncoding,
     trace: rare?.trace,
     heldActors: rare?.heldActors,
+    detached: rare?.detached,
   };
 }

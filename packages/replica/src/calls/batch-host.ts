@@ -15,6 +15,8 @@ interface BatchMetrics {
 
 /** Gives batch functions their turn, their own context, their span and their metrics. */
 export class ReplicaBatchHost implements BatchHost {
+  /** The batches that are running, each with the requests that it serves. */
+  readonly running = new Set<{ method: string; scopes: readonly WorkScope[] }>();
   readonly #names = new WeakMap<object, string>();
   readonly #metrics = new Map<string, BatchMetrics>();
 
@@ -34,31 +36,34 @@ export class ReplicaBatchHost implements BatchHost {
 
   async runBatch<Result>(
     batched: object,
-    members: readonly { scope: Scope; waitedMs: number }[],
+    requests: readonly { scope: Scope; waitedMs: number }[],
     size: number,
     work: () => Result,
   ): Promise<Awaited<Result>> {
-    const first = members[0]?.scope as WorkScope | undefined;
-    // One in a `#private` field has no name that we can see, so it takes its caller's.
+    const first = requests[0]?.scope as WorkScope | undefined;
+    // A batch function in a `#private` field has no visible name, so it takes its caller's.
     const method = this.#names.get(batched) ?? first?.method ?? '(unknown)';
     const metrics = this.#metricsOf(method);
     metrics.size.observe(size);
-    for (const { waitedMs } of members) metrics.wait.observe(waitedMs / 1000);
+    for (const { waitedMs } of requests) metrics.wait.observe(waitedMs / 1000);
 
     const { spec, deployment } = this.host;
     const key = spec.multiplex || spec.actor ? first?.key : undefined;
     const scope = new WorkScope(this.host, { requestId: chooseRequestId(), headers: '', key });
     const span = tracer?.start(`batch ${deployment}.${method}`, {
-      links: members.flatMap((member) => member.scope.trace ?? []),
-      attributes: { 'troupe.batch.size': size, 'troupe.batch.requests': members.length },
+      links: requests.flatMap((request) => request.scope.trace ?? []),
+      attributes: { 'troupe.batch.size': size, 'troupe.batch.requests': requests.length },
     });
     scope.span = span;
+    const batch = { method, scopes: requests.map((request) => request.scope as WorkScope) };
+    this.running.add(batch);
     try {
       return await scopeStorage.run(scope, () => (span ? span.run(work) : work()));
     } catch (error) {
       span?.end(error);
       throw error;
     } finally {
+      this.running.delete(batch);
       span?.end();
     }
   }

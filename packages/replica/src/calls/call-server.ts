@@ -1,6 +1,7 @@
 import {
   type CallerMessage,
   fromQueryMessage,
+  MAX_TIMEOUT_MS,
   type QueryMessage,
   type ReplicaMessage,
   Say,
@@ -8,14 +9,24 @@ import {
 import { actorName } from '@troupe/router/handle-call';
 import { scopeStorage } from '@troupe/sdk/scope';
 import { KeyLanes } from '@troupe/shared/async/key-lanes';
-import { ServeError } from '@troupe/shared/errors/serve-error';
+import { LinkedQueue } from '@troupe/shared/async/linked-queue';
+import { SMALL_BODY_BYTES } from '@troupe/shared/bytes/memory-pool';
 import { tracer } from '@troupe/shared/tracing/tracer';
 import type { Link, LinkHandlers } from '@troupe/transport/transport';
 import type { InstanceHost, Instances } from '../instances/instances.js';
 import { invokeSingle } from '../invoke-single.js';
+import { encodeError, encodeTimeout, wrapError } from './call-errors.js';
 import { Invocation, type Session } from './invocation.js';
 import { MethodStatsTable } from './method-stats.js';
+import { isOverdue } from './overdue.js';
 import type { Scheduler } from './scheduler.js';
+
+const SWEEP_PERIOD_MS = 500;
+/** Past this, a router's next call is refused as busy, and waits in that router. */
+const MAX_HELD_BODY_BYTES = 512 * 2 ** 20;
+/** While a link has this much of its replies unsent, its calls do not start, and so make no more. */
+const MAX_UNSENT_BYTES = 64 * 2 ** 20;
+const UNSENT_CHECK_MS = 5;
 
 /** Takes queries from every router, and sees each through from admission to its last message. */
 export class CallServer {
@@ -24,6 +35,7 @@ export class CallServer {
   /** An actor's calls wait their turn here, before they take a slot that other keys could use. */
   readonly #lanes = new KeyLanes<Invocation>();
   readonly #stats: MethodStatsTable;
+  #heldBodyBytes = 0;
 
   constructor(
     private readonly host: InstanceHost,
@@ -33,6 +45,7 @@ export class CallServer {
     private readonly onDeadline: (deadline: number) => void,
   ) {
     this.#stats = new MethodStatsTable(host, host.recorder, instances.sample);
+    setInterval(() => this.#cancelOverdue(), SWEEP_PERIOD_MS).unref();
   }
 
   /** Every call that is waiting or running. */
@@ -41,24 +54,45 @@ export class CallServer {
   }
 
   accept(link: Link<ReplicaMessage>): LinkHandlers<CallerMessage> {
-    const session: Session = { link, invocations: new Map() };
+    const session: Session = { link, invocations: new Map(), heldBack: new LinkedQueue() };
     return {
       expecting: () => session.invocations.size > 0,
       message: (message, body) => {
         if (message[0] === Say.query) return this.#admit(session, message, body);
         const invocation = session.invocations.get(message[1]);
         if (message[0] === Say.credit) invocation?.grant(message[2]);
-        else if (invocation) this.#cancel(invocation, message[2]);
+        else if (message[0] === Say.cancel && invocation) {
+          this.#cancel(invocation, () => invocation.cancel(message[2]));
+        }
       },
       closed: () => {
-        for (const invocation of session.invocations.values()) this.#cancel(invocation, 'abort');
+        for (const invocation of session.invocations.values()) {
+          if (invocation.query.detached) invocation.orphan();
+          else this.#cancel(invocation, () => invocation.cancel('abort'));
+        }
       },
     };
   }
 
+  /**
+   * Gives up on every call that is still wanted, for a drain that has run out of time. Closing the
+   * links makes routers treat them as lost: they get a 502, or run elsewhere if they are idempotent.
+   */
+  cutShort(cause: string): void {
+    const wanted = this.invocations.filter(({ cancellation }) => !cancellation);
+    for (const { link } of this.#sessions) link.close();
+    for (const invocation of wanted) {
+      const { context, method, stats } = invocation;
+      context.log.error(`${context.deployment}.${method} was cut short: ${cause}`, { method });
+      stats.errors.inc();
+      this.#cancel(invocation, () => invocation.cancel('abort'));
+    }
+  }
+
   /** Called by the scheduler, which has given the call a slot. */
   start(invocation: Invocation): void {
-    const { query } = invocation;
+    const { query, session } = invocation;
+    if (session.link.unsentBytes > MAX_UNSENT_BYTES) return void this.#holdBack(invocation);
     const { deployment, replicaId, log } = this.host;
     const span = tracer?.start(`${deployment}.${query.method}`, {
       parent: query.trace,
@@ -77,23 +111,45 @@ export class CallServer {
 
     const run = (): Promise<void> =>
       invocation.expired
-        ? invocation.fail(new ServeError(504, `${deployment} did not answer in time.`))
+        ? Promise.resolve(invocation.fail(encodeTimeout(deployment)))
         : scopeStorage.run(invocation, invokeSingle, invocation, this.instances);
-    void (span ? span.run(run) : run()).then(() => {
+    const end = (): void => {
       if (verbose) invocation.context.log.debug('Request finished', { method: query.method });
       span?.end();
       invocation.releaseUnreadStreams();
       this.#forget(invocation);
       this.scheduler.finished();
+    };
+    // `invokeSingle` should never reject. If it does, the call must still end and free its slot.
+    (span ? span.run(run) : run()).then(end, async (thrown: unknown) => {
+      invocation.fail(await encodeError(wrapError(thrown, invocation), invocation));
+      end();
     });
   }
 
+  /** Gives the slot back, so that calls from other routers can use it meanwhile. */
+  #holdBack(invocation: Invocation): void {
+    const { heldBack, link } = invocation.session;
+    heldBack.push(invocation);
+    this.scheduler.finished();
+    const check = (): void => {
+      if (link.unsentBytes <= MAX_UNSENT_BYTES) {
+        while (heldBack.first) this.scheduler.add(heldBack.shift() as Invocation);
+      } else if (heldBack.size > 0) setTimeout(check, UNSENT_CHECK_MS);
+    };
+    if (heldBack.size === 1) setTimeout(check, UNSENT_CHECK_MS);
+  }
+
   #admit(session: Session, message: QueryMessage, body: Uint8Array): void {
-    const [, id, remainingMs, timeoutMs] = message;
+    const id = message[1];
+    // An earlier version sends `Infinity` as it is.
+    const remainingMs = Math.min(message[2], MAX_TIMEOUT_MS);
+    const timeoutMs = Math.min(message[3], MAX_TIMEOUT_MS);
     const { host, scheduler } = this;
     // A router with nothing here always gets a place, so a busier one cannot starve it.
     const full =
-      scheduler.running + scheduler.waiting.size >= 2 * host.spec.maxOngoingRequests &&
+      (scheduler.running + scheduler.waiting.size >= 2 * host.spec.maxOngoingRequests ||
+        (body.length > SMALL_BODY_BYTES && this.#heldBodyBytes > MAX_HELD_BODY_BYTES)) &&
       session.invocations.size > 0;
     if (this.draining || full) {
       session.link.send([Say.refused, id, this.draining ? 'draining' : 'busy']);
@@ -112,6 +168,7 @@ export class CallServer {
       timeoutMs,
       this.onDeadline,
     );
+    this.#heldBodyBytes += body.length;
     if (session.invocations.set(id, invocation).size === 1) this.#sessions.add(session);
 
     if (host.spec.actor && query.key !== undefined) {
@@ -121,11 +178,18 @@ export class CallServer {
     scheduler.add(invocation);
   }
 
-  #cancel(invocation: Invocation, cause: 'timeout' | 'abort'): void {
-    if (!invocation.queue) {
-      scopeStorage.run(invocation, () => invocation.cancel(cause));
-      return;
+  #cancelOverdue(): void {
+    const now = performance.now();
+    for (const invocation of this.invocations) {
+      if (isOverdue(invocation, now)) this.#cancel(invocation, () => invocation.timeOut());
     }
+  }
+
+  /** `cancel` runs in the call's scope, so that `context()` works in its abort listeners. */
+  #cancel(invocation: Invocation, cancel: () => void): void {
+    scopeStorage.run(invocation, cancel);
+    // A running call ends by itself, when its code returns.
+    if (!invocation.queue) return;
     invocation.queue.remove(invocation);
     invocation.abandon();
     this.#forget(invocation);
@@ -134,6 +198,7 @@ export class CallServer {
   #forget(invocation: Invocation): void {
     const { session, id, key } = invocation;
     session.invocations.delete(id);
+    this.#heldBodyBytes -= invocation.query.body.length;
     invocation.end();
     if (session.invocations.size === 0) this.#sessions.delete(session);
     const next = key === undefined ? undefined : this.#lanes.leave(key, invocation);

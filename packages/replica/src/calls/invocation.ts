@@ -1,12 +1,11 @@
+import type { Detachable } from '@troupe/protocol/call/messages';
 import { chunkCost, type ReplicaMessage, Say, STREAM_WINDOW } from '@troupe/protocol/call/messages';
 import type { Query, ReplyHead } from '@troupe/protocol/call/query';
-import { toWireError } from '@troupe/protocol/call/wire-error';
-import { encodeValue } from '@troupe/protocol/codec/codec';
 import type { LinkedQueue, Queueable } from '@troupe/shared/async/linked-queue';
-import type { RemoteError, ServeError } from '@troupe/shared/errors/serve-error';
 import { tracer } from '@troupe/shared/tracing/tracer';
 import type { Link } from '@troupe/transport/transport';
 import type { Reply } from '../output/reply.js';
+import { encodeTimeout } from './call-errors.js';
 import type { MethodStats } from './method-stats.js';
 import { type ScopeHome, WorkScope } from './work-scope.js';
 
@@ -14,6 +13,8 @@ import { type ScopeHome, WorkScope } from './work-scope.js';
 export interface Session {
   link: Link<ReplicaMessage>;
   invocations: Map<number, Invocation>;
+  /** Calls that may not start until the link has sent more of its earlier replies. */
+  heldBack: LinkedQueue<Invocation>;
 }
 
 /** A query in the hands of a replica, with the means to answer it. */
@@ -21,14 +22,19 @@ export class Invocation extends WorkScope implements Queueable<Invocation> {
   queue: LinkedQueue<Invocation> | undefined = undefined;
   ahead: Invocation | undefined = undefined;
   behind: Invocation | undefined = undefined;
+  /** Its reply is a stream that has begun. */
+  streaming = false;
+  /** When a detached call lost its caller, by `performance.now()`. */
+  orphanedAt: number | undefined = undefined;
   #credit = STREAM_WINDOW;
+  #timedOutHere = false;
   #onCredit: (() => void) | undefined;
   #releases: (() => void)[] | undefined;
   #ended = false;
 
   constructor(
     home: ScopeHome,
-    readonly query: Query,
+    readonly query: Query & Detachable,
     readonly stats: MethodStats,
     readonly session: Session,
     readonly id: number,
@@ -39,6 +45,10 @@ export class Invocation extends WorkScope implements Queueable<Invocation> {
   ) {
     super(home, query, deadline);
     this.heldActors = query.heldActors;
+  }
+
+  get signal(): AbortSignal {
+    return this.context.signal;
   }
 
   /** Runs one step of the call, under a span of its own while tracing is on. */
@@ -67,6 +77,7 @@ export class Invocation extends WorkScope implements Queueable<Invocation> {
   }
 
   open({ kind, status, headers }: ReplyHead): void {
+    this.streaming = true;
     this.session.link.send([Say.open, this.id, kind, status, headers]);
   }
 
@@ -103,27 +114,33 @@ export class Invocation extends WorkScope implements Queueable<Invocation> {
     this.#onCredit?.();
   }
 
+  /** Cancels a call whose router has not done so, because it is gone or frozen. */
+  timeOut(): void {
+    this.#timedOutHere = true;
+    this.cancel('timeout');
+  }
+
+  /** With nobody left to read, a detached stream runs on and its chunks are dropped. */
+  orphan(): void {
+    this.orphanedAt = performance.now();
+    this.grant(Number.POSITIVE_INFINITY);
+  }
+
   finish({ head, body }: Reply): void {
     const { link } = this.session;
-    if (body instanceof Uint8Array && !this.cancellation) {
+    if (this.cancellation) this.abandon();
+    else if (body instanceof Uint8Array) {
       link.send([Say.result, this.id, head.kind, head.status, head.headers], body);
     } else link.send([Say.end, this.id]);
   }
 
-  /** For a cancelled call, whose caller needs only to know that its slot is free. */
+  /** Ends a cancelled call. A router that did not cancel it must not take that for success. */
   abandon(): void {
-    this.session.link.send([Say.end, this.id]);
+    if (this.#timedOutHere) this.fail(encodeTimeout(this.context.deployment));
+    else this.session.link.send([Say.end, this.id]);
   }
 
-  async fail(error: ServeError | RemoteError): Promise<void> {
-    const failure = toWireError(error);
-    let body: Uint8Array;
-    try {
-      body = await encodeValue(failure);
-    } catch (problem) {
-      this.context.log.warn(`The details of a ServeError were left out. ${problem}`);
-      body = await encodeValue({ ...failure, details: undefined });
-    }
-    this.session.link.send([Say.error, this.id], body);
+  fail(encodedError: Uint8Array): void {
+    this.session.link.send([Say.error, this.id], encodedError);
   }
 }

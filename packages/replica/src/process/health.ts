@@ -3,27 +3,51 @@ import { finishesWithin } from '@troupe/shared/async/deferred';
 import { messageOf } from '@troupe/shared/errors/thrown';
 import type { CallServer } from '../calls/call-server.js';
 import type { InstanceHost, Instances } from '../instances/instances.js';
+import type { ReplicaHost } from './replica-host.js';
 
 const FAILURES_TO_REPLACE = 3;
+const HANG_CHECK_MS = 500;
+/** Hung calls keep their bodies, and a proxy counts those against its own budget. */
+const MAX_HUNG_BODY_BYTES = 128 * 2 ** 20;
+
+export interface Verdict {
+  reason: 'stuck' | 'unhealthy';
+  message: string;
+}
 
 /**
- * Checks the replica from within until it drains, and resolves with the cause if it must be
- * replaced. A blocked event loop is not seen from here: that is the agent's to judge.
+ * Watches the replica from within until it drains, and resolves with the cause if it must be
+ * replaced. A blocked event loop cannot be seen from here: the agent judges that.
  */
-export async function watchHealth(
+export function watchHealth(
+  host: ReplicaHost,
+  instances: Instances,
+  server: CallServer,
+): Promise<Verdict | undefined> {
+  return Promise.race([keepChecking(host, instances, server), watchForHangs(host, server)]);
+}
+
+async function keepChecking(
   host: InstanceHost,
   instances: Instances,
   server: CallServer,
-): Promise<string | undefined> {
-  let failures = 0;
-  while (!server.draining) {
-    const problem = findHungCalls(host, server) ?? (await runCheck(host, instances));
-    failures = problem === undefined ? 0 : failures + 1;
-    if (problem !== undefined) {
-      host.log.warn(`Health check failed (${failures} of ${FAILURES_TO_REPLACE}): ${problem}`);
-    }
-    if (failures >= FAILURES_TO_REPLACE) return problem;
-    await sleep(host.spec.healthCheckPeriodMs);
+): Promise<Verdict | undefined> {
+  for (let failures = 0; !server.draining; await sleep(host.spec.healthCheckPeriodMs)) {
+    const message = await runCheck(host, instances);
+    failures = message === undefined ? 0 : failures + 1;
+    if (message === undefined) continue;
+    host.log.warn(`Health check failed (${failures} of ${FAILURES_TO_REPLACE}): ${message}`);
+    if (failures >= FAILURES_TO_REPLACE) return { reason: 'unhealthy', message };
+  }
+  return undefined;
+}
+
+async function watchForHangs(host: ReplicaHost, server: CallServer): Promise<Verdict | undefined> {
+  // A hang must be seen twice: work that has just blocked the loop looks hung until it gets a turn.
+  for (let seenBefore = false; !server.draining; await sleep(HANG_CHECK_MS)) {
+    const message = findHang(host, server);
+    if (message !== undefined && seenBefore) return { reason: 'stuck', message };
+    seenBefore = message !== undefined;
   }
   return undefined;
 }
@@ -32,7 +56,8 @@ async function runCheck({ spec }: InstanceHost, instances: Instances): Promise<s
   const timeoutMs = spec.healthCheckTimeoutMs;
   try {
     const check = instances.checkHealth();
-    // In steps, so that a handler that blocks the loop uses up one step and not all of the time.
+    // The wait is made of ten timers. A handler that blocks the loop then uses up one of them, and
+    // the check still gets the rest of its time.
     const steps = 10;
     for (let step = 0; step < steps; step++) {
       if (await finishesWithin(check, timeoutMs / steps)) return undefined;
@@ -43,11 +68,20 @@ async function runCheck({ spec }: InstanceHost, instances: Instances): Promise<s
   }
 }
 
-/** A call holds its slot until it really ends, so those that never do would leave none. */
-function findHungCalls({ spec }: InstanceHost, server: CallServer): string | undefined {
+/**
+ * Work is hung once it is a health timeout past its callers' deadlines. It matters when it holds
+ * what other calls need: a batch function, a key's instance, or much of the slots or the memory.
+ */
+function findHang({ spec, batchHost }: ReplicaHost, server: CallServer): string | undefined {
   const overdueBy = performance.now() - spec.healthCheckTimeoutMs;
+  for (const { method, scopes } of batchHost.running) {
+    if (scopes.length === 0 || scopes.some(({ deadline }) => deadline >= overdueBy)) continue;
+    return `A batch of ${method} is hung, long past its callers' deadlines`;
+  }
   const hung = server.invocations.filter((call) => call.cancellation && call.deadline < overdueBy);
   const blocksOthers =
-    hung.length >= spec.maxOngoingRequests / 2 || (spec.actor && hung.length > 0);
+    hung.length >= spec.maxOngoingRequests / 2 ||
+    (hung.length > 0 && (spec.actor ?? spec.multiplex) !== undefined) ||
+    hung.reduce((sum, { query }) => sum + query.body.length, 0) > MAX_HUNG_BODY_BYTES;
   return blocksOthers ? `${hung.length} calls are hung, long past their deadlines` : undefined;
 }

@@ -87,8 +87,8 @@ export class Replica {
     await this.transport.listen(this.#host.replicaId, this.#server.accept.bind(this.#server));
     this.#vitals.report();
     this.tell({ type: 'ready', version: installation().version });
-    void watchHealth(this.#host, this.#instances, this.#server).then((message) => {
-      if (message !== undefined) this.tell({ type: 'failing', reason: 'unhealthy', message });
+    void watchHealth(this.#host, this.#instances, this.#server).then((verdict) => {
+      if (verdict) this.tell({ type: 'failing', ...verdict });
     });
   }
 

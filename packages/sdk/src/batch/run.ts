@@ -20,7 +20,7 @@ export async function runBatch<Input>(job: BatchJob<Input>, items: Item<Input>[]
   const sealedAt = performance.now();
 
   const runOrSplit = async (part: Item<Input>[]): Promise<void> => {
-    const members = part.flatMap(({ scope, arrivedAt }) =>
+    const requests = part.flatMap(({ scope, arrivedAt }) =>
       scope ? { scope, waitedMs: sealedAt - arrivedAt } : [],
     );
     const shouldSplit = (error: unknown): boolean =>
@@ -31,7 +31,7 @@ export async function runBatch<Input>(job: BatchJob<Input>, items: Item<Input>[]
         throw error;
       });
     try {
-      await hostOf(part).runBatch(job.batched, members, totalSize(part), work);
+      await hostOf(part).runBatch(job.batched, requests, totalSize(part), work);
     } catch (error) {
       if (shouldSplit(error)) await rerunInHalves(part.filter((item) => !item.settled));
       else for (const item of part) item.fail(error);

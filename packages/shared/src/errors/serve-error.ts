@@ -19,7 +19,12 @@ function defaultCode(status: number): string {
 }
 
 function hasBrand(value: unknown, brand: symbol): boolean {
-  return typeof value === 'object' && value !== null && brand in value;
+  try {
+    return typeof value === 'object' && value !== null && brand in value;
+  } catch {
+    // A proxy can refuse to be asked.
+    return false;
+  }
 }
 
 /** An error meant for the client. It arrives as it is, from any depth of handle calls. */

@@ -1,0 +1,64 @@
+// From whatever user code threw to the bytes that its caller gets. Nothing here throws or rejects.
+
+import type { WireError } from '@troupe/protocol/call/wire-error';
+import { toWireError } from '@troupe/protocol/call/wire-error';
+import { encodeValue } from '@troupe/protocol/codec/codec';
+import { RemoteError, ServeError } from '@troupe/shared/errors/serve-error';
+import { messageOf, stackWithCauses, toError } from '@troupe/shared/errors/thrown';
+import type { WorkScope } from './work-scope.js';
+
+/** Logs an error where it was first thrown. Those that only pass through are left as they are. */
+export function wrapError(thrown: unknown, scope: WorkScope): ServeError | RemoteError {
+  try {
+    if (!(thrown instanceof ServeError || thrown instanceof RemoteError)) {
+      return logAsBug(thrown, scope);
+    }
+    const wire = toWireError(thrown);
+    if (!wire.public || wire.status >= 500) scope.span?.end(thrown);
+    return thrown;
+  } catch (flaw) {
+    return logAsBug(flaw, scope);
+  }
+}
+
+function logAsBug(thrown: unknown, { context, method = '', span }: WorkScope): RemoteError {
+  const cause = plainCopy(toError(thrown));
+  const error = new RemoteError(context.deployment, method, cause);
+  span?.end(cause);
+  context.log.error(error.message, { method, stack: stackWithCauses(thrown) });
+  return error;
+}
+
+/** Reads each field once, since a getter that worked may throw the next time. */
+function plainCopy(error: Error): Error {
+  const { name, message, stack } = error;
+  const copy = Object.assign(new Error(message), { name, stack });
+  try {
+    return Object.assign(copy, { code: Reflect.get(error, 'code') });
+  } catch {
+    return copy;
+  }
+}
+
+export async function encodeError(
+  error: ServeError | RemoteError,
+  scope: WorkScope,
+): Promise<Uint8Array> {
+  let wire: WireError;
+  try {
+    wire = toWireError(error);
+  } catch (flaw) {
+    wire = toWireError(logAsBug(flaw, scope));
+  }
+  try {
+    return await encodeValue(wire);
+  } catch (flaw) {
+    scope.context.log.warn(`The details of a ServeError were left out. ${messageOf(flaw)}`);
+    return encodeValue({ ...wire, details: undefined });
+  }
+}
+
+export function encodeTimeout(deployment: string): Uint8Array {
+  const error = new ServeError(504, `${deployment} did not answer in time.`);
+  return encodeValue(toWireError(error)) as Uint8Array;
+}
