@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Leader } from '@troupe/controller/leader';
+import { Reconciler } from '@troupe/controller/reconciler';
 import { EMPTY_BODY } from '@troupe/protocol/call/query';
 import { packPlain } from '@troupe/protocol/codec/codec';
 import type {
@@ -31,7 +31,7 @@ export interface ControlPlaneCost {
 /** The real leader, with agents that exist only as their messages. */
 export async function simulateControlPlane(replicas: number): Promise<ControlPlaneCost> {
   const settings = { adoptionMs: 0, probationMs: 0, nodeTimeoutMs: 600_000 };
-  const leader = new Leader(
+  const leader = new Reconciler(
     settings,
     { downMs: 0 } as Transport,
     undefined,

@@ -3,6 +3,7 @@ import type { Browser, Page } from 'playwright-core';
 import { launchBrowser } from '../support/browser.js';
 import {
   defer,
+  emptyCluster,
   eventually,
   fixture,
   onBothTransports,
@@ -49,6 +50,18 @@ describe('the dashboard', () => {
     }
     assert.fail(`Tab never reached ${selector}`);
   }
+
+  it('shows what keeps the cluster from working, for as long as it lasts', async () => {
+    const cluster = await emptyCluster({ transport: 'nats' });
+    await cluster.controller();
+    const page = await open(cluster.adminUrl);
+    await page.getByText('Nothing is deployed yet').waitFor();
+    await cluster.redis.stop();
+    const problems = page.getByRole('list', { name: 'Problems' });
+    await problems.getByText(/Redis/).first().waitFor();
+    await cluster.redis.start();
+    await problems.waitFor({ state: 'detached' });
+  });
 
   onBothTransports('with an application', (transport) => {
     const cluster = useCluster({ transport, app: fixture('shop.ts') });

@@ -158,7 +158,7 @@ function serverFlags(): Record<Role | 'all', Option[]> {
       flag('--resources <list>', 'what this machine offers, such as gpu=2', undefined, resources),
       flag(
         '--handover-timeout-ms <ms>',
-        'on SIGTERM, wait for replicas to move',
+        'on SIGTERM, how long replicas may take to move and to finish long calls',
         120_000,
         milliseconds,
       ),

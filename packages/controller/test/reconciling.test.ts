@@ -10,7 +10,7 @@ describe('placing replicas', () => {
     const cluster = new SimulatedCluster({ a: {}, b: {}, c: {} });
     const nodes = () =>
       cluster.replicas
-        .map(({ nodeId }) => nodeId)
+        .map(({ agentId }) => agentId)
         .sort()
         .join('');
     cluster.deploy(release('v1', { Model: { replicas: 6 } }));
@@ -43,7 +43,7 @@ describe('placing replicas', () => {
     cluster.draining.add('a');
     cluster.settle(() => assert.ok(routed(cluster).length >= 2));
     assert.deepEqual(
-      cluster.replicas.map(({ nodeId }) => nodeId),
+      cluster.replicas.map(({ agentId }) => agentId),
       ['b', 'b'],
     );
   });

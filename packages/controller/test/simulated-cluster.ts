@@ -3,11 +3,11 @@ import type { DeploymentOptions } from '@troupe/protocol/control/options';
 import { makeRelease } from '@troupe/release/spec/make-release';
 import { shortHash } from '@troupe/shared/bytes/hash';
 import { createLogger } from '@troupe/shared/log/logger';
+import { Fleet } from '../src/cluster/fleet.js';
 import { reconcile } from '../src/decide/reconcile.js';
 import { ApplicationRouting } from '../src/decide/routing.js';
 import { stateOf } from '../src/decide/world.js';
 import { emptyRecord, failed, promoted, withRelease } from '../src/desired/changes.js';
-import { Fleet } from '../src/fleet.js';
 import { EventLog } from '../src/observe/event-log.js';
 
 /** A chain: each deployment calls the next. `stamp` stands for the code. */
@@ -45,13 +45,13 @@ export class SimulatedCluster {
 
   constructor(nodes: Record<string, Record<string, number>> = { a: {} }) {
     for (const [id, resources] of Object.entries(nodes)) {
-      this.fleet.join({ id, name: id, resources, draining: false }, [], false, 0);
+      this.fleet.join({ id, node: id, resources, draining: false }, [], false, 0);
     }
   }
 
   get world() {
-    const { nodes, replicas, troubles } = this.fleet;
-    return { nodes, replicas, troubles, autoscaled: new Map() };
+    const { agents, replicas, troubles } = this.fleet;
+    return { agents, replicas, troubles, autoscaled: new Map() };
   }
 
   get replicas() {
@@ -101,8 +101,8 @@ export class SimulatedCluster {
   }
 
   #report(): void {
-    for (const node of this.fleet.nodes.keys()) {
-      const reports = this.fleet.onNode(node).map(({ order, report }): any => {
+    for (const node of this.fleet.agents.keys()) {
+      const reports = this.fleet.onAgent(node).map(({ order, report }): any => {
         if (order.stop) return { ...report, state: 'EXITED', exitReason: 'stopped' };
         if ((order.build.source as any).stamp === 'bad') {
           return { ...report, state: 'EXITED', exitReason: 'start_failed', message: 'no weights' };

@@ -14,7 +14,7 @@ import { succeed } from '../../../test/support/process.js';
 import { TemporaryFolder } from '../../../test/support/project.js';
 import { startRedis } from '../../../test/support/servers.js';
 import { decodeRecord, Records } from '../src/desired/records.js';
-import { Lease } from '../src/lease.js';
+import { Lease } from '../src/election/lease.js';
 
 const ROOT = '48327c681308e70c825583cf890c40c609fe5191b579bcaeda848e29456c878b';
 const LIST = 'c69872d1f9187b2908775c5e41a758e55c96aed331191d2a49c52100d8bc2e8b';
@@ -62,7 +62,7 @@ describe('stored formats', () => {
       defer(() => store.close());
       const lease = new Lease(store);
       assert.deepEqual(await lease.hold(), { epoch: 7 });
-      const records = new Records({ store, lease: lease.claim }, () => {});
+      const records = new Records({ store, fence: lease.claim }, () => {});
       await records.synchronize();
 
       assert.equal(records.get('old')!.removal, 'deleted');

@@ -7,7 +7,7 @@ import { usePoll } from './data/use-poll.js';
 import { formatClock } from './format.js';
 import { ApplicationPage } from './pages/application-page.js';
 import { NodesPage } from './pages/nodes-page.js';
-import { NoApplications, NoController, UnknownApplication } from './pages/notices.js';
+import { NoApplications, NoController, Problems, UnknownApplication } from './pages/notices.js';
 import { TokenPage } from './pages/token-page.js';
 import { Sidebar } from './sidebar.js';
 import { useTheme } from './theme.js';
@@ -53,6 +53,7 @@ export function App(): VNode {
             Trying again…
           </p>
         )}
+        <Problems problems={status.problems ?? []} />
         <Page status={status} place={place} />
       </main>
     </div>

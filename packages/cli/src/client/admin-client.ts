@@ -2,7 +2,12 @@ import { networkInterfaces } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { AdminRequest } from '@troupe/controller/admin/admin-request';
 import type { Release } from '@troupe/protocol/control/application';
-import type { ClusterStatus, LogPage, ScaleRequest } from '@troupe/protocol/control/status';
+import type {
+  ClusterStatus,
+  LogPage,
+  RolloutAnswer,
+  ScaleRequest,
+} from '@troupe/protocol/control/status';
 import type { BlobTarget } from '@troupe/release/blobs/upload-snapshot';
 import { OperatorError } from '@troupe/shared/errors/operator-error';
 import { messageOf } from '@troupe/shared/errors/thrown';
@@ -11,17 +16,22 @@ import { readToken } from '../admin-token.js';
 import type { ClientFlags } from '../flags.js';
 
 const REQUEST_TIMEOUT_MS = 60_000;
-/** Longer than a standby takes to become the leader. */
-const TAKEOVER_PATIENCE_MS = 12_000;
+/** How long a request is sent again. It is longer than a standby takes to become the leader. */
+const RETRY_PATIENCE_MS = 12_000;
 const RETRY_MS = 250;
+/** How a connection fails once it was made, when the request may have been carried out. */
+const BROKEN_CONNECTION = new Set(['ECONNRESET', 'EPIPE', 'UND_ERR_SOCKET']);
 
 type Send = (request: AdminRequest) => Promise<{ status: number; body: Uint8Array }>;
 
 /** The controller could not be reached, or could not answer just now. Asking again may work. */
 export class ControllerUnavailable extends OperatorError {}
 
+class ReplyLost extends ControllerUnavailable {}
+
 const segment = encodeURIComponent;
 
+/** Each of its requests names the state that it wants, so that sending one twice does no harm. */
 export class AdminClient implements BlobTarget {
   constructor(private readonly send: Send) {}
 
@@ -39,8 +49,9 @@ export class AdminClient implements BlobTarget {
         });
         return { status: response.status, body: new Uint8Array(await response.arrayBuffer()) };
       } catch (error) {
-        throw new ControllerUnavailable(
-          `Cannot reach a controller at ${address} (${messageOf((error as Error).cause ?? error)}). ` +
+        const cause = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
+        throw new (BROKEN_CONNECTION.has(cause.code ?? '') ? ReplyLost : ControllerUnavailable)(
+          `Cannot reach a controller at ${address} (${messageOf(cause)}). ` +
             'Start one with `troupe start` or `troupe run`, or pass --address.',
         );
       }
@@ -64,12 +75,13 @@ export class AdminClient implements BlobTarget {
     return this.#request('PUT', `/api/blobs/${hash}`, bytes);
   }
 
-  deploy(application: string, release: Release, initial: boolean): Promise<void> {
+  deploy(application: string, release: Release, initial: boolean): Promise<RolloutAnswer> {
     const path = `/api/applications/${segment(application)}${initial ? '?initial' : ''}`;
     return this.#request('PUT', path, release);
   }
 
-  rollback(application: string, to: string | undefined): Promise<{ release: string }> {
+  /** Leave `to` out only where there is no release to return to: the controller then says why. */
+  rollback(application: string, to: string | undefined): Promise<RolloutAnswer> {
     const query = to === undefined ? '' : `?to=${segment(to)}`;
     return this.#request('POST', `/api/applications/${segment(application)}/rollback${query}`);
   }
@@ -86,18 +98,21 @@ export class AdminClient implements BlobTarget {
   async #request<Answer>(method: string, url: string, content?: object): Promise<Answer> {
     const body =
       content instanceof Uint8Array ? content : Buffer.from(JSON.stringify(content) ?? '');
-    const giveUpAt = performance.now() + TAKEOVER_PATIENCE_MS;
-    for (;;) {
-      const response = await this.send({ method, url, body });
+    const giveUpAt = performance.now() + RETRY_PATIENCE_MS;
+    let mayHaveActed = false;
+    for (; ; await sleep(RETRY_MS)) {
+      const response = await this.send({ method, url, body }).catch((error: unknown) => {
+        mayHaveActed ||= error instanceof ReplyLost;
+        if (!mayHaveActed || performance.now() > giveUpAt) throw error;
+      });
+      if (!response) continue;
       const answer = parseAnswer(response.body);
       if (response.status === 200) return answer as Answer;
+      // What is gone was removed by the attempt whose reply was lost.
+      if (response.status === 404 && method === 'DELETE' && mayHaveActed) return {} as Answer;
       const { code, message = `The controller answered ${response.status}.` } = answer.error ?? {};
-      if (code !== 'no_leader' || performance.now() > giveUpAt) {
-        throw response.status === 503
-          ? new ControllerUnavailable(message)
-          : new OperatorError(message);
-      }
-      await sleep(RETRY_MS);
+      if (code === 'no_leader' && performance.now() < giveUpAt) continue;
+      throw new (response.status === 503 ? ControllerUnavailable : OperatorError)(message);
     }
   }
 }

@@ -3,6 +3,7 @@ import type { ApplicationStatus, DeploymentStatus } from '@troupe/protocol/contr
 import { OperatorError } from '@troupe/shared/errors/operator-error';
 import { plainText } from '@troupe/shared/log/format';
 import { type AdminClient, ControllerUnavailable } from './admin-client.js';
+import { DrainWait, printDraining } from './draining.js';
 
 const POLL_MS = 100;
 /** A controller that restarts takes up the change again, so it is worth waiting for. */
@@ -45,12 +46,13 @@ function progressOf({ replicas, targetReplicas }: DeploymentStatus): string {
   return `${counts.join(', ') || 'no replicas'} (target ${targetReplicas}). ${busy?.message ?? ''}`.trim();
 }
 
-/** Resolves when the release serves and those that it replaces have gone. */
+/** Resolves when the release serves and those that it replaces have gone or had their time. */
 export async function followRollout(
   client: AdminClient,
   name: string,
   release: string,
 ): Promise<void> {
+  const drain = new DrainWait();
   await follow(client, name, (application) => {
     if (!application || application.status === 'DELETING') {
       throw new OperatorError(`${name} was deleted during the rollout.`);
@@ -62,9 +64,11 @@ export async function followRollout(
     if (status === 'DEPLOY_FAILED') throw new OperatorError(`${name}: ${message}`);
     const changing = ({ status, targetReplicas, replicas }: DeploymentStatus): boolean =>
       status === 'UPDATING' || (status === 'DOWNSCALING' && replicas.length > targetReplicas);
-    if (status === 'DEPLOYING' || deployments.some(changing)) return false;
+    if (status === 'DEPLOYING') return false;
+    if (deployments.some(changing) && !drain.isOver()) return false;
     if (status === 'UNHEALTHY') throw new OperatorError(`${name} is unhealthy. ${message}`);
     console.log(`${name}: release ${release} is serving at ${application.routePrefix}`);
+    printDraining(deployments);
     return true;
   });
 }

@@ -12,10 +12,8 @@ const STATE_COLORS: Record<string, Color> = {
   DEPLOY_FAILED: 'red',
 };
 
-export function formatStatus(
-  { applications, nodes, proxies }: ClusterStatus,
-  color: boolean,
-): string {
+export function formatStatus(cluster: ClusterStatus, color: boolean): string {
+  const { applications, nodes, proxies, problems = [] } = cluster;
   const state = (name: string, width = 0): string =>
     paint(name.padEnd(width), STATE_COLORS[name] ?? 'yellow', color);
   const note = (message: string, indent: string): string[] =>
@@ -67,5 +65,26 @@ export function formatStatus(
     ...(applications.length === 0 ? ['Nothing is deployed. Try `troupe deploy app.ts`.', ''] : []),
     `Nodes: ${nodeNames.join(', ') || 'none'}`,
     `Proxies: ${proxies.length}`,
+    ...versionLines(cluster),
+    ...problems.map(
+      ({ source, message }) =>
+        `${paint('Problem', 'red', color)} ${plainText(`on ${source}: ${message}`)}`,
+    ),
   ].join('\n');
+}
+
+/** One version, or during an upgrade each version with who runs it. */
+function versionLines({ controller, nodes, proxies }: ClusterStatus): string[] {
+  if (!controller) return [];
+  const all = [
+    { name: 'controller', version: controller.version },
+    ...nodes.map(({ name, version }) => ({ name: `node ${name}`, version })),
+    ...proxies.map(({ id, version }) => ({ name: id, version })),
+  ];
+  const versions = [...new Set(all.map(({ version }) => version))];
+  if (versions.length === 1) return [plainText(`Version: ${controller.version}`)];
+  return versions.map((version) => {
+    const names = all.filter((one) => one.version === version).map(({ name }) => name);
+    return plainText(`${version ? `Version ${version}` : 'An older version'}: ${names.join(', ')}`);
+  });
 }

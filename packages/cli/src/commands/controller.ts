@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Controller } from '@troupe/controller/controller';
+import type { Election } from '@troupe/controller/election/election';
 import { messageOf } from '@troupe/shared/errors/thrown';
 import type { Logger } from '@troupe/shared/log/logger';
 import type { Command } from 'commander';
@@ -17,16 +17,16 @@ export function addController(program: Command): void {
       requireNats(command);
       const { serveUntilStopped } = await import('../roles/serve-until-stopped.js');
       await serveUntilStopped(flags, async (roles, watch) => {
-        const { controller } = await roles.startController(true);
-        watch(controller.running);
+        const { controller: election } = await roles.startController(true);
+        watch(election.running);
         if (!flags.initial) return;
         const failed = (error: unknown): void => {
           // A cluster that is serving needs its controller more than it needs this file.
-          if (controller.leader?.status().applications.length === 0) throw error;
+          if (election.leader?.status().applications.length === 0) throw error;
           roles.log.error(`${messageOf(error)}
 What was deployed before goes on serving.`);
         };
-        watch(deployInitial(flags.initial, flags.stateDir, controller, roles.log).catch(failed));
+        watch(deployInitial(flags.initial, flags.stateDir, election, roles.log).catch(failed));
       });
     });
   withServerFlags(command, ['controller']);
@@ -36,13 +36,13 @@ What was deployed before goes on serving.`);
 async function deployInitial(
   file: string,
   stateDir: string,
-  controller: Controller,
+  election: Election,
   log: Logger,
 ): Promise<void> {
   const { loadTargets } = await import('../config/load-targets.js');
   const { pack, ship } = await import('../releases/ship.js');
   const shipments = await pack(await loadTargets(file), stateDir, log);
-  const client = new AdminClient((request) => controller.handle(request));
+  const client = new AdminClient((request) => election.handle(request));
   for (;;) {
     try {
       return await ship(shipments, client, log, { initial: true });

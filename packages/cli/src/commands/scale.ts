@@ -1,7 +1,8 @@
-import type { DeploymentStatus } from '@troupe/protocol/control/status';
+import type { DeploymentStatus, ReplicaState } from '@troupe/protocol/control/status';
 import { OperatorError } from '@troupe/shared/errors/operator-error';
 import type { Command } from 'commander';
 import { AdminClient } from '../client/admin-client.js';
+import { DrainWait, printDraining } from '../client/draining.js';
 import { findDeployment } from '../client/find-deployment.js';
 import { follow } from '../client/follow.js';
 import { type ClientFlags, wholeNumber, withClientFlags, withExamples } from '../flags.js';
@@ -55,24 +56,28 @@ async function scale(
   );
   if (!flags.wait) return;
 
+  const drain = new DrainWait();
   let healthyAt = performance.now();
   const isDone = (status: DeploymentStatus | undefined): boolean => {
     if (!status) throw new OperatorError(`${deployment} has been deleted meanwhile.`);
     const { replicas, targetReplicas, message } = status;
     const failing =
       status.status === 'UNHEALTHY' && !replicas.some(({ state }) => state === 'STARTING');
-    if (!failing && replicas.every(({ state }) => state !== 'PENDING')) {
-      if (status.status !== 'UNHEALTHY') healthyAt = performance.now();
+    const inState = (wanted: ReplicaState): number =>
+      replicas.filter(({ state }) => state === wanted).length;
+    // A draining replica holds its resources, which as many pending ones may be waiting for.
+    const awaitsRoom = inState('PENDING') > 0 && inState('PENDING') <= inState('STOPPING');
+    if (awaitsRoom || (!failing && inState('PENDING') === 0)) {
+      if (awaitsRoom || status.status !== 'UNHEALTHY') healthyAt = performance.now();
     } else if (performance.now() - healthyAt > STALL_PATIENCE_MS) {
       throw new OperatorError(`The count is stored, but ${deployment} cannot reach it. ${message}`);
     }
-    const done =
-      replicas.length === targetReplicas && replicas.every(({ state }) => state === 'RUNNING');
-    if (done)
-      console.log(
-        `${deployment} has ${targetReplicas} ${targetReplicas === 1 ? 'replica' : 'replicas'}`,
-      );
-    return done;
+    if (inState('RUNNING') < targetReplicas) return false;
+    if (replicas.length > targetReplicas && !drain.isOver()) return false;
+    const noun = targetReplicas === 1 ? 'replica' : 'replicas';
+    console.log(`${deployment} has ${targetReplicas} ${noun}`);
+    printDraining([status]);
+    return true;
   };
   await follow(
     client,

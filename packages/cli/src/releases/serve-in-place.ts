@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Controller } from '@troupe/controller/controller';
+import type { Election } from '@troupe/controller/election/election';
 import { OperatorError } from '@troupe/shared/errors/operator-error';
 import type { Logger } from '@troupe/shared/log/logger';
 import type { Prepared } from './prepare-release.js';
@@ -11,11 +11,11 @@ const POLL_MS = 20;
  * rejects with the cause if one cannot start.
  */
 export async function serveInPlace(
-  controller: Controller,
+  election: Election,
   applications: readonly Prepared[],
   log: Logger,
 ): Promise<void> {
-  const { leader } = controller;
+  const { leader } = election;
   if (!leader) return;
   for (const { name } of leader.status().applications) {
     if (!applications.some((kept) => kept.name === name))
@@ -25,7 +25,7 @@ export async function serveInPlace(
     for (const warning of warnings) log.warn(warning, { application: name });
     await leader.operations.deploy(name, release);
   }
-  while (controller.leader) {
+  while (election.leader) {
     const statuses = leader.status().applications;
     const failed = statuses.find(({ status }) => status === 'DEPLOY_FAILED');
     if (failed) throw new OperatorError(`${failed.name}: ${failed.message}`);

@@ -1,8 +1,10 @@
 import { resolve } from 'node:path';
+import type { ApplicationStatus } from '@troupe/protocol/control/status';
 import { uploadSnapshot } from '@troupe/release/blobs/upload-snapshot';
 import { type Snapshot, takeSnapshot } from '@troupe/release/snapshot/take-snapshot';
 import { formatBytes } from '@troupe/shared/bytes/format-bytes';
 import { OperatorError } from '@troupe/shared/errors/operator-error';
+import { plainText } from '@troupe/shared/log/format';
 import type { AdminClient } from '../client/admin-client.js';
 import type { Target } from '../config/target.js';
 import { type Prepared, prepareRelease } from './prepare-release.js';
@@ -64,10 +66,13 @@ export async function ship(
     const size = `${snapshot.files.length} files, ${formatBytes(snapshot.totalBytes)}`;
     say.info(`${name}: ${size}; uploaded ${uploaded > 0 ? formatBytes(uploaded) : 'nothing new'}`);
   }
-  for (const { name, release } of shipments) await client.deploy(name, release, initial);
+  for (const { name, release } of shipments) {
+    const { warnings = [] } = await client.deploy(name, release, initial);
+    for (const warning of warnings) say.warn(plainText(warning));
+  }
 }
 
-/** The controller checks each application as it comes, by when those before it have been applied. */
+/** The controller checks prefixes too, but one application at a time, so part of a file would deploy. */
 async function refuseTakenPrefixes(
   shipments: readonly Shipment[],
   client: AdminClient,
@@ -77,13 +82,16 @@ async function refuseTakenPrefixes(
   for (const { name, release } of shipments) {
     const owner = applications.find(
       (other) =>
-        other.routePrefix === release.routePrefix &&
-        other.name !== name &&
-        other.status !== 'DELETING',
+        other.routePrefix === release.routePrefix && other.name !== name && holdsItsPrefix(other),
     );
     if (!owner) continue;
     throw new OperatorError(
       `${name} wants the route prefix ${owner.routePrefix}, which belongs to "${owner.name}". Nothing was deployed.`,
     );
   }
+}
+
+/** An application gives up its prefix when it is deleted, or when its only release has failed. */
+function holdsItsPrefix({ status, release, targetRelease }: ApplicationStatus): boolean {
+  return status !== 'DELETING' && !(status === 'DEPLOY_FAILED' && release === targetRelease);
 }

@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join, resolve } from 'node:path';
-import type { Controller } from '@troupe/controller/controller';
+import type { Election } from '@troupe/controller/election/election';
 import type { StoreSettings, TransportSettings } from '@troupe/protocol/agent/settings';
 import type { RunningProxy } from '@troupe/proxy/proxy';
 import { messageOf } from '@troupe/shared/errors/thrown';
@@ -87,8 +87,8 @@ export class Roles {
     for (const stop of this.#stops.splice(0).reverse()) await stop();
   }
 
-  async startController(durable: boolean): Promise<{ controller: Controller; url: string }> {
-    const { Controller } = await import('@troupe/controller/controller');
+  async startController(durable: boolean): Promise<{ controller: Election; url: string }> {
+    const { Election } = await import('@troupe/controller/election/election');
     const { startAdminServer } = await import('@troupe/controller/admin/admin-server');
     const { adminHost: host, adminPort: port, redis, cluster, nodeTimeoutMs } = this.flags;
     // Only this process opens the embedded store. Everyone else is served by it.
@@ -103,14 +103,14 @@ export class Roles {
       adoptionMs: durable && overNats ? ADOPTION_MS : 0,
       probationMs: durable ? PROBATION_MS : 0,
     };
-    const controller = new Controller(settings, this.transport, () => this.#openStore(), this.log);
+    const election = new Election(settings, this.transport, () => this.#openStore(), this.log);
     const token =
       this.flags.token ?? (isLoopback(host) ? undefined : readOrGenerateToken(this.#stateDir));
-    const admin = await startAdminServer({ host, port, token }, controller, this.log);
-    this.onStop(() => controller.stop().then(admin.close));
-    await controller.start();
+    const admin = await startAdminServer({ host, port, token }, election, this.log);
+    this.onStop(() => election.stop().then(admin.close));
+    await election.start();
     this.log.info('Admin API listening', { url: admin.url });
-    return { controller, url: admin.url };
+    return { controller: election, url: admin.url };
   }
 
   async startAgent({ handOver }: { handOver: boolean }): Promise<void> {
@@ -121,7 +121,7 @@ export class Roles {
     const launch = { transport: this.settings, store, logLevel, inspect };
     const settings = { node, resources, stateDir: this.#stateDir, launch };
     const agent = new Agent(settings, this.transport, () => this.#openStore(), this.log, this.sink);
-    this.onStop(() => agent.stop(handOver ? this.flags.handoverTimeoutMs : 0));
+    this.onStop(() => agent.stop(this.flags.handoverTimeoutMs, handOver));
   }
 
   /** `gateway` is there when the proxy runs in this process, and not in workers. */
@@ -162,7 +162,8 @@ export class Roles {
     const touch = (): void => {
       try {
         mkdirSync(this.#stateDir, { recursive: true });
-        if (this.transport.downMs === 0) writeFileSync(join(this.#stateDir, 'agent.alive'), '');
+        if (this.transport.fault === undefined)
+          writeFileSync(join(this.#stateDir, 'agent.alive'), '');
       } catch (error) {
         this.log.warn(`Cannot write to the state folder: ${messageOf(error)}`);
         clearInterval(timer);

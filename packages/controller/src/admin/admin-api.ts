@@ -1,32 +1,124 @@
+// The admin routes that only the leader can answer.
+
 import { unescape as decodeSegment } from 'node:querystring';
 import { BlobStore } from '@troupe/release/blobs/blob-store';
 import { decodeText } from '@troupe/shared/bytes/text';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import { messageOf } from '@troupe/shared/errors/thrown';
 import type { Logger } from '@troupe/shared/log/logger';
+import { type MatchFunction, match } from 'path-to-regexp';
 import type { Vault } from '../desired/records.js';
-import type { Leader } from '../leader.js';
-import { ActivityHistory } from '../observe/activity-history.js';
 import { clusterSeries } from '../observe/cluster-series.js';
+import type { Reconciler } from '../reconciler.js';
 import {
   type AdminRequest,
   type AdminResponse,
   errorResponse,
   jsonResponse,
+  parseTarget,
 } from './admin-request.js';
 
-const SAMPLE_PERIOD_MS = 1000;
+type Params = Record<'name' | 'deployment' | 'hash', string>;
 
-interface Call {
-  /** The parts of the path that stand where the route has `*`. */
-  names: [string, string];
+interface Asked {
+  leader: Reconciler;
+  params: Params;
   query: URLSearchParams;
   body: Uint8Array;
 }
 
+interface Route {
+  path: string;
+  matches: MatchFunction<Params>;
+  /** By method. Each gives the JSON of a 200. */
+  handlers: Map<string, (asked: Asked) => unknown>;
+}
+
+function route(path: string, handlers: Record<string, (asked: Asked) => unknown>): Route {
+  const matches = match<Params>(path, { sensitive: true, decode: decodeSegment });
+  return { path, matches, handlers: new Map(Object.entries(handlers)) };
+}
+
+export const ROUTES = [
+  route('/api/status', { GET: ({ leader }) => leader.status() }),
+  route('/api/events', { GET: ({ leader }) => ({ events: leader.events.events }) }),
+  route('/api/logs', { GET: ({ leader, query }) => leader.logs.read(query) }),
+  route('/api/activity', {
+    GET: ({ leader, query }) => leader.activity.read(query, wallClockLeadMs()),
+  }),
+  route('/api/blobs/missing', {
+    async POST({ leader, body }) {
+      const { hashes } = Object(parseJson(body));
+      return { missing: await blobsOf(leader).missing(hashes) };
+    },
+  }),
+  route('/api/blobs/:hash', {
+    PUT: ({ leader, params, body }) => blobsOf(leader).put(params.hash, body),
+  }),
+  route('/api/applications/:name', {
+    async PUT({ leader, params, query, body }) {
+      requireVault(leader);
+      const { parseApplicationName, parseRelease } = await parsers();
+      const release = parseRelease(parseJson(body));
+      const name = parseApplicationName(params.name);
+      return leader.operations.deploy(name, release, query.has('initial'));
+    },
+    DELETE({ leader, params, query }) {
+      requireVault(leader);
+      return leader.operations.remove(params.name, query.get('purge') === 'true');
+    },
+  }),
+  route('/api/applications/:name/rollback', {
+    POST({ leader, params, query }) {
+      requireVault(leader);
+      const to = query.get('to') ?? undefined;
+      return leader.operations.rollback(params.name, to);
+    },
+  }),
+  route('/api/applications/:name/deployments/:deployment/scale', {
+    async POST({ leader, params, body }) {
+      const count = (await parsers()).parseScaleRequest(parseJson(body));
+      await leader.operations.scale(params.name, params.deployment, count);
+    },
+  }),
+];
+
+/** Never rejects. */
+export async function answerRequest(
+  leader: Reconciler,
+  { method, url, body }: AdminRequest,
+  log: Logger,
+): Promise<AdminResponse> {
+  try {
+    const { pathname = '', searchParams: query = new URLSearchParams() } = parseTarget(url) ?? {};
+    if (pathname === '/metrics') return await scrape(leader);
+    const allowed: string[] = [];
+    for (const { matches, handlers } of ROUTES) {
+      const found = matches(pathname);
+      if (!found) continue;
+      const handler = handlers.get(method);
+      if (handler) {
+        return jsonResponse((await handler({ leader, params: found.params, query, body })) ?? {});
+      }
+      allowed.push(...handlers.keys());
+    }
+    if (allowed.length > 0) throw new ServeError(405, `Use ${allowed.join(' or ')}.`);
+    throw new ServeError(404, 'The admin API has no such route.');
+  } catch (error) {
+    return errorResponse(error, log);
+  }
+}
+
+async function scrape(leader: Reconciler): Promise<AdminResponse> {
+  const { renderMetrics } = await import('../observe/render-metrics.js');
+  const own = await leader.fleet.recorder.read();
+  return renderMetrics([...clusterSeries(leader, leader.status()), ...own]);
+}
+
 /** On demand, because validation loads zod, which a cluster that is only serving never needs. */
-const parsers = (): Promise<typeof import('@troupe/release/spec/parse-requests')> =>
-  import('@troupe/release/spec/parse-requests');
+function parsers(): Promise<typeof import('@troupe/release/spec/parse-requests')> {
+  return import('@troupe/release/spec/parse-requests');
+}
 
 function parseJson(body: Uint8Array): unknown {
   try {
@@ -36,95 +128,19 @@ function parseJson(body: Uint8Array): unknown {
   }
 }
 
-/** The admin routes that only the leader can answer. */
-export class AdminApi {
-  readonly #activity = new ActivityHistory();
-  readonly #sampler = setInterval(() => {
-    this.#activity.sample(clusterSeries(this.leader), Date.now());
-  }, SAMPLE_PERIOD_MS);
+/** What turns a time on the monotonic clock into the time of day, as the wall clock now has it. */
+function wallClockLeadMs(): number {
+  return Date.now() - performance.now();
+}
 
-  readonly #routes: Record<string, (call: Call) => unknown> = {
-    'GET /api/status': () => this.leader.status(),
-    'GET /api/events': () => ({ events: this.leader.events.events }),
-    'GET /api/logs': ({ query }) => this.leader.logs.read(query),
-    'GET /api/activity': ({ query }) => this.#activity.read(query),
-    'POST /api/blobs/missing': async ({ body }) => {
-      const { hashes } = Object(parseJson(body));
-      return { missing: await this.#blobs().missing(hashes) };
-    },
-    'PUT /api/blobs/*': ({ names: [hash], body }) => this.#blobs().put(hash, body),
-    'PUT /api/applications/*': async ({ names: [name], query, body }) => {
-      this.#refuseUnlessDurable();
-      const { parseApplicationName, parseRelease } = await parsers();
-      const release = parseRelease(parseJson(body));
-      await this.leader.operations.deploy(
-        parseApplicationName(name),
-        release,
-        query.has('initial'),
-      );
-      return { release: release.id };
-    },
-    'DELETE /api/applications/*': ({ names: [name], query }) => {
-      this.#refuseUnlessDurable();
-      return this.leader.operations.remove(name, query.get('purge') === 'true');
-    },
-    'POST /api/applications/*/rollback': async ({ names: [name], query }) => {
-      this.#refuseUnlessDurable();
-      return { release: await this.leader.operations.rollback(name, query.get('to') ?? undefined) };
-    },
-    'POST /api/applications/*/deployments/*/scale': async ({ names, body }) => {
-      const request = (await parsers()).parseScaleRequest(parseJson(body));
-      await this.leader.operations.scale(...names, request);
-    },
-  };
+function blobsOf(leader: Reconciler): BlobStore {
+  return new BlobStore(requireVault(leader).store);
+}
 
-  constructor(
-    private readonly leader: Leader,
-    private readonly log: Logger,
-  ) {}
-
-  /** Never rejects. */
-  async handle({ method, url, body }: AdminRequest): Promise<AdminResponse> {
-    try {
-      const { pathname, searchParams: query } = new URL(url, 'http://admin');
-      if (pathname === '/metrics') {
-        const { renderMetrics } = await import('../observe/render-metrics.js');
-        const own = await this.leader.fleet.recorder.read();
-        return await renderMetrics([...clusterSeries(this.leader), ...own]);
-      }
-      const { serve, names } = this.#match(method, pathname);
-      return jsonResponse((await serve({ names, query, body })) ?? {});
-    } catch (error) {
-      return errorResponse(error, this.log);
-    }
-  }
-
-  close(): void {
-    clearInterval(this.#sampler);
-  }
-
-  #match(method: string, path: string): { serve: (call: Call) => unknown; names: Call['names'] } {
-    const allowed: string[] = [];
-    for (const [route, serve] of Object.entries(this.#routes)) {
-      const [verb = '', pattern = ''] = route.split(' ');
-      const match = new RegExp(`^${pattern.replaceAll('*', '([^/]+)')}/?$`).exec(path);
-      if (match && verb === method)
-        return { serve, names: match.slice(1).map((name) => decodeSegment(name)) as Call['names'] };
-      if (match) allowed.push(verb);
-    }
-    if (allowed.length > 0) throw new ServeError(405, `Use ${allowed.join(' or ')}.`);
-    throw new ServeError(404, 'The admin API has no such route.');
-  }
-
-  #blobs(): BlobStore {
-    return new BlobStore(this.#refuseUnlessDurable().store);
-  }
-
-  #refuseUnlessDurable(): Vault {
-    if (this.leader.vault) return this.leader.vault;
-    throw new ServeError(
-      409,
-      '`troupe run` serves only the files that it was given. To deploy, use `troupe start`.',
-    );
-  }
+function requireVault({ vault }: Reconciler): Vault {
+  if (vault) return vault;
+  throw new ServeError(
+    409,
+    '`troupe run` serves only the files that it was given. To deploy, use `troupe start`.',
+  );
 }

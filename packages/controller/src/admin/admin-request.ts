@@ -1,7 +1,7 @@
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import { toError } from '@troupe/shared/errors/thrown';
 import type { Logger } from '@troupe/shared/log/logger';
-import { StoreUnavailable } from '@troupe/store/store';
+import { StoreFull, StoreUnavailable } from '@troupe/store/store';
 
 /** Plain data, so that a standby can pass it to the leader as it is. */
 export interface AdminRequest {
@@ -17,6 +17,15 @@ export interface AdminResponse {
   body: Uint8Array;
 }
 
+/** Null if it cannot be read. A path such as `//x` stays a path, and names no host. */
+export function parseTarget(url: string): URL | null {
+  return URL.parse(url.startsWith('/') ? `http://admin${url}` : url);
+}
+
+export function textResponse(text: string): AdminResponse {
+  return { status: 200, contentType: 'text/plain; charset=utf-8', body: Buffer.from(text) };
+}
+
 export function jsonResponse(value: unknown, status = 200): AdminResponse {
   return { status, contentType: 'application/json', body: Buffer.from(JSON.stringify(value)) };
 }
@@ -28,6 +37,7 @@ export function errorResponse(thrown: unknown, log: Logger): AdminResponse {
 
 function toServeError(thrown: unknown, log: Logger): ServeError {
   if (thrown instanceof ServeError) return thrown;
+  if (thrown instanceof StoreFull) return new ServeError(503, `${thrown.message} Nothing changed.`);
   if (thrown instanceof StoreUnavailable) {
     const outcome = thrown.maybeApplied ? 'The change may not have been stored' : 'Nothing changed';
     return new ServeError(503, `${thrown.message} ${outcome}; try again when it is back.`);

@@ -1,18 +1,14 @@
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { IncomingHttpHeaders } from 'node:http';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Logger } from '@troupe/shared/log/logger';
 import { isLoopback, listen } from '@troupe/shared/process/listen';
-import type { Controller } from '../controller.js';
+import type { Election } from '../election/election.js';
 import { refuseForeignPages, requireToken } from './access.js';
-import { type AdminResponse, errorResponse } from './admin-request.js';
+import { type AdminResponse, errorResponse, textResponse } from './admin-request.js';
+import { createLimitedServer, type Exchange } from './client-limits.js';
 import { dashboardFile } from './dashboard-files.js';
 
-const MAX_BODY_BYTES = 16 * 1024 * 1024;
-const HEALTHY: AdminResponse = {
-  status: 200,
-  contentType: 'text/plain',
-  body: Buffer.from('ok\n'),
-};
+const NO_BODY = new Uint8Array();
 
 export interface AdminSettings {
   host: string;
@@ -27,58 +23,68 @@ export interface AdminServer {
 
 export async function startAdminServer(
   settings: AdminSettings,
-  controller: Controller,
+  election: Election,
   log: Logger,
 ): Promise<AdminServer> {
   const { host, token } = settings;
   if (token === undefined && !isLoopback(host)) throw new Error('Off loopback a token is needed.');
 
-  async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const { method = 'GET', url = '/', headers } = request;
-    const path = url.split('?')[0] as string;
-    const reads = method === 'GET' || method === 'HEAD';
-    if (reads && path === '/-/healthz') {
-      if (!controller.healthy) throw new ServeError(503, 'The controller is starting.');
-      return send(response, HEALTHY);
-    }
-    if (!(reads && path === '/metrics')) {
+  function mayRead(headers: IncomingHttpHeaders): boolean {
+    try {
       if (isLoopback(host)) refuseForeignPages(headers);
-      // The page's own files hold no data, and it is the page that asks for the token.
-      const file = reads ? dashboardFile(path) : undefined;
-      if (file) return void response.writeHead(200, file.headers).end(file.body);
       if (token !== undefined) requireToken(headers, token);
+      return true;
+    } catch {
+      return false;
     }
-    send(response, await controller.handle({ method, url, body: await readBody(request) }));
   }
 
-  const server = createServer((request, response) => {
-    answer(request, response).catch((error: unknown) => {
-      if (!response.destroyed) send(response, errorResponse(error, log));
+  async function answer(exchange: Exchange): Promise<void> {
+    const { method = 'GET', url = '/', headers } = exchange.request;
+    const path = url.split('?')[0] as string;
+    const reads = method === 'GET' || method === 'HEAD';
+    if (reads && path === '/-/healthz')
+      return send(exchange, checkHealth(election, mayRead(headers)));
+    if (!(reads && path === '/metrics')) {
+      if (isLoopback(host)) refuseForeignPages(headers);
+      // The dashboard's files hold no data, and must load before the page can ask for the token.
+      const file = reads ? dashboardFile(path) : undefined;
+      if (file) return exchange.send(200, file.headers, file.body);
+      if (token !== undefined) requireToken(headers, token);
+    }
+    const body = reads ? NO_BODY : await exchange.readBody();
+    send(exchange, await election.handle({ method, url, body }));
+  }
+
+  const server = createLimitedServer((exchange) => {
+    answer(exchange).catch((error: unknown) => {
+      // A client that has hung up needs no answer, and its going is no failure to log.
+      if (exchange.request.socket.writable) send(exchange, errorResponse(error, log));
     });
   });
   const url = await listen(server, settings, '--admin-port');
   return { url, close: () => server.close().closeAllConnections() };
 }
 
-async function readBody(request: IncomingMessage): Promise<Uint8Array> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
-    size += chunk.length;
-    if (size > MAX_BODY_BYTES) throw new ServeError(413, `The limit is ${MAX_BODY_BYTES} bytes.`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
+/**
+ * Only the controller's own faults fail the check, since restarting it would mend no other. The
+ * rest follow the "ok", for a client that may read status: they can quote an application's errors.
+ */
+function checkHealth({ faults, settled, leader }: Election, detailed: boolean): AdminResponse {
+  if (faults.length > 0) throw new ServeError(503, faults.join(' '));
+  if (!settled) throw new ServeError(503, 'The controller is starting.');
+  const problems = (detailed && leader?.status().problems) || [];
+  const lines = ['ok', ...problems.map(({ source, message }) => `${source}: ${message}`)];
+  return textResponse(`${lines.join('\n')}\n`);
 }
 
-function send(response: ServerResponse, { status, contentType, body }: AdminResponse): void {
-  response.writeHead(status, {
+function send(exchange: Exchange, { status, contentType, body }: AdminResponse): void {
+  const headers = {
     'content-type': contentType,
-    'content-length': body.length,
     'cache-control': 'no-store',
     'x-content-type-options': 'nosniff',
     ...(status === 401 && { 'www-authenticate': 'Bearer' }),
     ...(status === 413 && { connection: 'close' }),
-  });
-  response.end(body);
+  };
+  exchange.send(status, headers, body);
 }

@@ -5,7 +5,7 @@ import type {
   DeploymentStatus,
   ReplicaStatus,
 } from '@troupe/protocol/control/status';
-import type { Action } from './reconcile.js';
+import type { Wait } from './reconcile.js';
 import {
   countOf,
   deploymentKey,
@@ -17,8 +17,6 @@ import {
   stateOf,
   targetOf,
 } from './world.js';
-
-export type Wait = Extract<Action, { type: 'wait' }>;
 
 export function describeApplication(
   record: ApplicationRecord,
@@ -72,7 +70,7 @@ function applicationState(
   }
   const sick = deployments.find(({ status }) => status === 'UNHEALTHY');
   if (sick) return { status: 'UNHEALTHY', message: `${sick.name}: ${sick.message}` };
-  // After a restart of the whole cluster: it is deployed, and cannot answer yet.
+  // After a restart of the whole cluster, an application is deployed but cannot answer yet.
   const absent = ({ targetReplicas, replicas, autoscaling }: DeploymentStatus): boolean =>
     targetReplicas > 0 &&
     autoscaling?.minReplicas !== 0 &&
@@ -126,9 +124,9 @@ function describeDeployment(
   };
 }
 
-function describeReplica(replica: Replica, { nodes }: Observed): ReplicaStatus {
+function describeReplica(replica: Replica, { agents }: Observed): ReplicaStatus {
   const { id, pid, ongoing, message } = replica.report;
-  const node = nodes.get(replica.nodeId)?.name ?? '';
+  const node = agents.get(replica.agentId)?.node ?? '';
   return {
     id,
     state: stateOf(replica),

@@ -23,9 +23,9 @@ export interface Group {
   target: number;
   /** The fewest replicas with which a rollout may complete, if there is no room for more. */
   minimum: number;
-  /** Starting or running, on nodes that are staying. */
+  /** Starting or running, on agents that are staying. */
   staying: Replica[];
-  /** Starting or running, on nodes that are shutting down. */
+  /** Starting or running, on agents that are shutting down. */
   leaving: Replica[];
   trouble: Trouble | undefined;
 }
@@ -59,7 +59,8 @@ export function groupReplicas(
         continue;
       }
       const live = (unclaimed.get(key) ?? []).filter((replica) => !isStopping(replica));
-      const leaves = ({ nodeId }: Replica): boolean => world.nodes.get(nodeId)?.draining === true;
+      const leaves = ({ agentId }: Replica): boolean =>
+        world.agents.get(agentId)?.draining === true;
       unclaimed.delete(key);
       groups.set(key, {
         role,

@@ -1,4 +1,5 @@
-import type { Node, Replica } from './world.js';
+import type { Agent, Replica } from './world.js';
+import { isStopping } from './world.js';
 
 /** Ten shares of 0.1 must fit in 1. */
 const ROUNDING = 1e-9;
@@ -6,7 +7,7 @@ const ROUNDING = 1e-9;
 type Resources = Record<string, number>;
 
 interface Room {
-  node: Node;
+  agent: Agent;
   replicas: number;
   free: Resources;
   /** The free share of each GPU. Two halves on different GPUs do not make a whole. */
@@ -14,30 +15,33 @@ interface Room {
 }
 
 export interface Placement {
-  nodeId: string;
+  agentId: string;
   gpus: number[];
 }
 
-/** The free room on each node. It shrinks as one round of decisions places replicas. */
+/** The free room on each agent. It shrinks as one round of decisions places replicas. */
 export class Capacity {
   readonly #rooms = new Map<string, Room>();
+  readonly #draining: Replica[] = [];
 
   /** A replica holds its resources until its process has gone. */
-  constructor(nodes: Iterable<Node>, replicas: Iterable<Replica>) {
-    for (const node of nodes) {
-      if (node.draining) continue;
-      const freeGpus = new Array<number>(Math.floor(node.resources.gpu ?? 0)).fill(1);
-      this.#rooms.set(node.id, { node, replicas: 0, free: { ...node.resources }, freeGpus });
+  constructor(agents: Iterable<Agent>, replicas: Iterable<Replica>) {
+    for (const agent of agents) {
+      if (agent.draining) continue;
+      const freeGpus = new Array<number>(Math.floor(agent.resources.gpu ?? 0)).fill(1);
+      this.#rooms.set(agent.id, { agent, replicas: 0, free: { ...agent.resources }, freeGpus });
     }
-    for (const { nodeId, order } of replicas) {
-      const room = this.#rooms.get(nodeId);
-      if (room) take(room, order.spec.resources, order.gpus);
+    for (const replica of replicas) {
+      const room = this.#rooms.get(replica.agentId);
+      if (!room) continue;
+      take(room, replica.order.spec.resources, replica.order.gpus);
+      if (isStopping(replica)) this.#draining.push(replica);
     }
   }
 
   /**
-   * Places up to `count` replicas, each on a node with the fewest of its `siblings`, so that a lost
-   * node takes the least with it. `avoid` is used only if nothing else fits.
+   * Places up to `count` replicas, each on an agent with the fewest of its `siblings`, so that a lost
+   * agent takes the least with it. `avoid` is used only if nothing else fits.
    */
   place(
     needs: Resources,
@@ -46,36 +50,42 @@ export class Capacity {
     avoid?: string,
   ): Placement[] {
     const held = new Map<string, number>();
-    for (const { nodeId } of siblings) held.set(nodeId, (held.get(nodeId) ?? 0) + 1);
+    for (const { agentId } of siblings) held.set(agentId, (held.get(agentId) ?? 0) + 1);
     const rooms = [...this.#rooms.values()].sort((a, b) => a.replicas - b.replicas);
     const placements: Placement[] = [];
     const fill = (candidates: Room[]): void => {
       let open = candidates;
-      // Like water: every node is brought up to one level before any goes above it.
+      // Every agent is brought up to `level` siblings before any gets more than that.
       for (let level = 0; open.length > 0 && placements.length < count; level++) {
         open = open.filter((room) => {
-          if ((held.get(room.node.id) ?? 0) > level || placements.length === count) return true;
+          if ((held.get(room.agent.id) ?? 0) > level || placements.length === count) return true;
           const gpus = fit(room, needs);
-          if (gpus) placements.push({ nodeId: room.node.id, gpus });
+          if (gpus) placements.push({ agentId: room.agent.id, gpus });
           if (gpus) take(room, needs, gpus);
           return gpus !== undefined;
         });
       }
     };
-    fill(rooms.filter(({ node }) => node.id !== avoid));
-    fill(rooms.filter(({ node }) => node.id === avoid));
+    fill(rooms.filter(({ agent }) => agent.id !== avoid));
+    fill(rooms.filter(({ agent }) => agent.id === avoid));
     return placements;
   }
 
-  fitsOn(nodeId: string, needs: Resources): boolean {
-    const room = this.#rooms.get(nodeId);
+  fitsOn(agentId: string, needs: Resources): boolean {
+    const room = this.#rooms.get(agentId);
     return room !== undefined && fit(room, needs) !== undefined;
   }
 
   explainNoRoom(needs: Resources): string {
     if (this.#rooms.size === 0) return 'No node is available. Start one with `troupe agent`.';
     const wanted = Object.entries(needs).map(([name, amount]) => `${name}=${amount}`);
-    return `No node has ${wanted.join(', ')} free. An agent offers them with --resources.`;
+    const holder = this.#draining.find(({ order }) =>
+      Object.keys(order.spec.resources).some((name) => Object.hasOwn(needs, name)),
+    );
+    const advice = holder
+      ? `${holder.order.id} holds its share until it has drained.`
+      : 'An agent offers them with --resources.';
+    return `No node has ${wanted.join(', ')} free. ${advice}`;
   }
 }
 

@@ -16,23 +16,32 @@ import {
   type Replica,
 } from './world.js';
 
+/** Replicas that should start and cannot yet. It asks for nothing, and is only shown to users. */
+export interface Wait {
+  type: 'wait';
+  application: string;
+  deployment: string;
+  count: number;
+  reason: string;
+  noRoom: boolean;
+}
+
 export type Action =
   | ({ type: 'start'; application: string; build: Build; spec: DeploymentSpec } & Placement)
   | { type: 'stop'; replica: string; reason: string }
   /** New settings for a replica that keeps running. */
   | { type: 'respec'; replica: string; spec: DeploymentSpec }
-  /** Replicas that should start and cannot yet. Nothing is to be done but to say so. */
-  | {
-      type: 'wait';
-      application: string;
-      deployment: string;
-      count: number;
-      reason: string;
-      noRoom: boolean;
-    }
+  | Wait
   | { type: 'promote'; application: string; release: string }
   | { type: 'fail'; application: string; release: string; deployment: string; message: string }
   | { type: 'forget'; application: string };
+
+/** What one round was given, and what it had to leave waiting. */
+export interface Outcome {
+  records: readonly ApplicationRecord[];
+  world: Observed;
+  waits: readonly Wait[];
+}
 
 export interface Policy {
   /** How long new replicas must stay up before a release that is serving makes way for them. */
@@ -53,7 +62,7 @@ export function reconcile(
   now: number,
   policy: Policy,
 ): Action[] {
-  const capacity = new Capacity(world.nodes.values(), world.replicas.values());
+  const capacity = new Capacity(world.agents.values(), world.replicas.values());
   const round: Round = { ...policy, world, capacity, now, actions: [] };
   const unclaimed = byApplication(world);
   for (const record of desired) {
@@ -133,8 +142,8 @@ function startMissing(application: string, group: Group, round: Round): Starts {
     wait(missing, `Backing off after a failure; the next try is in ${seconds} s.`, false);
     return NOTHING_STARTED;
   }
-  // The fault may be the node's: a full disk, a missing driver.
-  const avoid = trouble?.failedStarts ? trouble.nodeId : undefined;
+  // The fault may be the machine's: a full disk, a missing driver.
+  const avoid = trouble?.failedStarts ? trouble.agentId : undefined;
   const placements = round.capacity.place(spec.resources, missing, staying, avoid);
   for (const placement of placements) {
     round.actions.push({ type: 'start', application, build: release.build, spec, ...placement });
@@ -144,7 +153,7 @@ function startMissing(application: string, group: Group, round: Round): Starts {
   return { started: placements.length, unplaced };
 }
 
-/** Stops a group's surplus, hands over from nodes that are leaving, and updates those that stay. */
+/** Stops a group's surplus, hands over from agents that are leaving, and updates those that stay. */
 function trim({ spec, target, staying, leaving }: Group, round: Round): void {
   stop(chooseReplicasToStop(staying, staying.length - target), 'Scaling down', round);
   const stillNeeded = Math.max(0, target - staying.filter(isRunning).length);
@@ -157,16 +166,16 @@ function trim({ spec, target, staying, leaving }: Group, round: Round): void {
 
 /**
  * Booting replicas go first: they serve nothing yet, and a ready one took a model load to get. Next
- * are those of a node that was lost, whose work has moved, and then those that crowd one node.
+ * are those of an agent that was lost, whose work has moved, and then those that crowd one agent.
  */
 function chooseReplicasToStop(replicas: readonly Replica[], count: number): Replica[] {
   if (count <= 0) return [];
-  const onNode = new Map<string, number>();
+  const onAgent = new Map<string, number>();
   return replicas
     .toSorted((a, b) => a.orderedAt - b.orderedAt)
     .map((replica, age) => {
-      const crowding = onNode.get(replica.nodeId) ?? 0;
-      onNode.set(replica.nodeId, crowding + 1);
+      const crowding = onAgent.get(replica.agentId) ?? 0;
+      onAgent.set(replica.agentId, crowding + 1);
       return {
         replica,
         crowding,
@@ -203,6 +212,6 @@ function stop(replicas: readonly Replica[], reason: string, { actions }: Round):
   }
 }
 
-function isLeaving({ nodeId }: Replica, { world }: Round): boolean {
-  return world.nodes.get(nodeId)?.draining === true;
+function isLeaving({ agentId }: Replica, { world }: Round): boolean {
+  return world.agents.get(agentId)?.draining === true;
 }

@@ -66,8 +66,8 @@ export function findDisplaceable(
   if (old.length === 0) return [];
   const gone = new Set(old);
   const others = [...world.replicas.values()].filter((replica) => !gone.has(replica));
-  const without = new Capacity(world.nodes.values(), others);
-  return old.filter(({ nodeId }) => without.fitsOn(nodeId, needs));
+  const without = new Capacity(world.agents.values(), others);
+  return old.filter(({ agentId }) => without.fitsOn(agentId, needs));
 }
 
 /** In place, replicas change one at a time: the last swap must be complete before the next. */

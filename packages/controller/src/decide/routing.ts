@@ -23,6 +23,11 @@ function specIn(release: Release | undefined, deployment: string): DeploymentSpe
   return release?.deployments.find(({ name }) => name === deployment);
 }
 
+/** The prefixes of the releases that serve or are rolling out. No other application may use them. */
+export function prefixesHeld({ current, next, removal }: ApplicationRecord): string[] {
+  return removal ? [] : [current, next].flatMap((release) => release?.routePrefix ?? []);
+}
+
 /** Works out which of one application's replicas each caller should use. */
 export class ApplicationRouting {
   readonly #byDeployment: Map<string, Replica[]>;

@@ -4,7 +4,7 @@ import type { Replica, Trouble } from './world.js';
 export const MAX_ATTEMPTS = 3;
 const FIRST_BACKOFF_MS = 200;
 const MAX_START_BACKOFF_MS = 30_000;
-/** Code that starts has worked once, and may have met one bad request: it is wanted back soon. */
+/** A replica that crashed after starting may only have met one bad request, so it returns soon. */
 const MAX_CRASH_BACKOFF_MS = 2000;
 /** A replica that served for this long did not die of the same thing as the one before. */
 const SETTLED_MS = 10_000;
@@ -14,7 +14,7 @@ function backoffMs(failures: number, maxMs: number): number {
 }
 
 export function afterFailure(before: Trouble | undefined, replica: Replica, now: number): Trouble {
-  const { readyAt, nodeId, report } = replica;
+  const { readyAt, agentId, report } = replica;
   const started = report.exitReason !== 'start_failed';
   const early = now - (readyAt ?? now) < SETTLED_MS;
   const failedStarts = started ? 0 : (before?.failedStarts ?? 0) + 1;
@@ -23,5 +23,5 @@ export function afterFailure(before: Trouble | undefined, replica: Replica, now:
     ? backoffMs(earlyExits - 1, MAX_CRASH_BACKOFF_MS)
     : backoffMs(failedStarts, MAX_START_BACKOFF_MS);
   const message = `${report.id} ${started ? 'failed' : 'could not start'}: ${report.message}`;
-  return { failedStarts, earlyExits, message, nodeId, retryAt: now + waitMs };
+  return { failedStarts, earlyExits, message, agentId, retryAt: now + waitMs };
 }

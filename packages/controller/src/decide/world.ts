@@ -7,20 +7,21 @@ import type {
 import type { ReplicaOrder, ReplicaReport } from '@troupe/protocol/control/messages';
 import type { ReplicaState } from '@troupe/protocol/control/status';
 
-export interface Node {
+export interface Agent {
   id: string;
-  name: string;
+  /** What users call its machine. */
+  node: string;
   resources: Record<string, number>;
   draining: boolean;
 }
 
 export interface Replica {
   order: ReplicaOrder;
-  nodeId: string;
+  agentId: string;
   report: ReplicaReport;
   orderedAt: number;
   readyAt: number | undefined;
-  /** Its node was given up for lost, and came back. */
+  /** Its agent was counted as lost, and then came back. */
   returned: boolean;
   stopReason: string;
   /** It was ordered because another failed, and not to scale up. */
@@ -34,12 +35,12 @@ export interface Trouble {
   /** Replicas in a row that ended soon after they were ready. */
   earlyExits: number;
   message: string;
-  nodeId: string;
+  agentId: string;
   retryAt: number;
 }
 
 export interface Observed {
-  nodes: ReadonlyMap<string, Node>;
+  agents: ReadonlyMap<string, Agent>;
   replicas: ReadonlyMap<string, Replica>;
   /** By `revisionKey`. */
   troubles: ReadonlyMap<string, Trouble>;

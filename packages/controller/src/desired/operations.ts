@@ -1,19 +1,22 @@
 import { actorStatePrefix } from '@troupe/protocol/codec/actor-state';
 import type { ApplicationRecord, Release } from '@troupe/protocol/control/application';
-import type { ClusterEvent, ScaleRequest } from '@troupe/protocol/control/status';
+import type { ClusterEvent, RolloutAnswer, ScaleRequest } from '@troupe/protocol/control/status';
 import { BlobStore } from '@troupe/release/blobs/blob-store';
 import { offerNames } from '@troupe/release/spec/suggest';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import { messageOf } from '@troupe/shared/errors/thrown';
 import type { Logger } from '@troupe/shared/log/logger';
+import type { Fleet } from '../cluster/fleet.js';
+import type { Members } from '../cluster/members.js';
+import { findUnmetNeeds, needsOf } from '../decide/needs.js';
 import type { Action } from '../decide/reconcile.js';
-import type { Fleet } from '../fleet.js';
+import { prefixesHeld } from '../decide/routing.js';
 import type { EventLog } from '../observe/event-log.js';
 import * as changes from './changes.js';
 import type { Records, Vault } from './records.js';
 
 const PURGE_BATCH = 500;
-/** After a verdict could not be stored, the same one comes again with every round. */
+/** Every round repeats a verdict that could not be stored. It is tried again only this often. */
 const RETRY_MS = 1000;
 
 type Verdict = Extract<Action, { type: 'promote' | 'fail' | 'forget' }>;
@@ -26,26 +29,29 @@ export class Operations {
     private readonly records: Records,
     private readonly vault: Vault | undefined,
     private readonly fleet: Fleet,
+    private readonly members: Members,
     private readonly events: EventLog,
     private readonly log: Logger,
   ) {}
 
   /** An `initial` release is deployed only if it is not the one last given that way. */
-  async deploy(name: string, release: Release, initial = false): Promise<void> {
+  async deploy(name: string, release: Release, initial = false): Promise<RolloutAnswer> {
+    const { refusals, warnings } = findUnmetNeeds(needsOf(release), this.members.all);
+    if (refusals.length > 0) throw new ServeError(409, `${refusals.join(' ')} Nothing changed.`);
     const { source } = release.build;
     if (source.kind === 'snapshot' && this.vault)
       await new BlobStore(this.vault.store).verify(source.hash);
-    await this.#rollOut(name, (record) => {
+    const began = await this.#rollOut(name, (record) => {
       if (initial && record.initial === release.id) return record;
       return { ...changes.withRelease(record, release), ...(initial && { initial: release.id }) };
     });
+    if (began) for (const warning of warnings) this.#announce(name, 'warn', warning);
+    return { release: release.id, ...(warnings.length > 0 && { warnings }) };
   }
 
-  /** Resolves to the id of the release that it returns to. */
-  async rollback(name: string, releaseId: string | undefined): Promise<string> {
-    const release = changes.rollbackTarget(this.#existing(name), releaseId);
-    await this.deploy(name, release);
-    return release.id;
+  /** With a `releaseId` it is safe to repeat. Without one, a second rollback undoes the first. */
+  async rollback(name: string, releaseId: string | undefined): Promise<RolloutAnswer> {
+    return this.deploy(name, changes.rollbackTarget(this.#existing(name), releaseId));
   }
 
   async scale(name: string, deployment: string, request: ScaleRequest): Promise<void> {
@@ -103,10 +109,11 @@ export class Operations {
     });
   }
 
+  /** True if the update began a rollout. */
   async #rollOut(
     name: string,
     update: (record: ApplicationRecord) => ApplicationRecord,
-  ): Promise<void> {
+  ): Promise<boolean> {
     let began: Release | undefined;
     await this.records.change(name, (record) => {
       const updated = update(record);
@@ -117,15 +124,16 @@ export class Operations {
       return updated;
     });
     if (began) this.#announce(name, 'info', `Rolling out release ${began.id}`);
+    return began !== undefined;
   }
 
   #refuseTakenPrefix(name: string, prefix: string): void {
-    for (const { name: other, current, next, removal } of this.records.all) {
-      if (other === name || removal) continue;
-      if (current?.routePrefix !== prefix && next?.routePrefix !== prefix) continue;
-      const advice = 'Pass another --route-prefix, or delete that application.';
-      throw new ServeError(409, `The route prefix ${prefix} belongs to "${other}". ${advice}`);
-    }
+    const owner = this.records.all.find(
+      (other) => other.name !== name && prefixesHeld(other).includes(prefix),
+    );
+    if (!owner) return;
+    const advice = 'Pass another --route-prefix, or delete that application.';
+    throw new ServeError(409, `The route prefix ${prefix} belongs to "${owner.name}". ${advice}`);
   }
 
   #existing(name: string): ApplicationRecord {
@@ -139,11 +147,11 @@ export class Operations {
 
   async #purge(application: string): Promise<void> {
     if (!this.vault) return;
-    const { store, lease } = this.vault;
+    const { store, fence } = this.vault;
     const keys = await store.keys(actorStatePrefix(application));
     for (let at = 0; at < keys.length; at += PURGE_BATCH) {
       const batch = keys.slice(at, at + PURGE_BATCH);
-      const done = await Promise.all(batch.map((key) => store.write(key, undefined, lease)));
+      const done = await Promise.all(batch.map((key) => store.write(key, undefined, fence)));
       if (done.includes(false)) throw new Error('The lease was lost.');
     }
   }

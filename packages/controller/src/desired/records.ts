@@ -20,10 +20,10 @@ export function decodeRecord(bytes: Uint8Array): ApplicationRecord {
   );
 }
 
-/** Where records are kept, and the lease without which they may not be written. */
+/** Where records are kept, and the lease that must be held to write them. */
 export interface Vault {
   store: Store;
-  lease: Claim;
+  fence: Claim;
 }
 
 /** The desired state. A change is stored before anything acts on it. */
@@ -52,7 +52,8 @@ export class Records {
       const before = this.get(name) ?? emptyRecord(name);
       const updated = update(before);
       if (updated === before) return before;
-      // The time keeps versions rising even for a name that a store has lost.
+      // The wall clock keeps versions rising for a name that the store has lost. If the clock
+      // steps back, counting on from the last version does.
       const record = { ...updated, version: Math.max(before.version + 1, Date.now()) };
       await this.#write(record);
       this.adopt([record]);
@@ -87,8 +88,8 @@ export class Records {
 
   async #write(record: ApplicationRecord): Promise<void> {
     if (!this.vault) return;
-    const { store, lease } = this.vault;
-    if (await store.write(KEY_PREFIX + record.name, encodeRecord(record), lease)) return;
+    const { store, fence } = this.vault;
+    if (await store.write(KEY_PREFIX + record.name, encodeRecord(record), fence)) return;
     const message = 'This controller has lost its lease. Nothing changed; try again.';
     throw new ServeError(503, message, { code: 'no_leader' });
   }

@@ -10,7 +10,7 @@ import {
 import { countParameter } from './count-parameter.js';
 
 const HISTORY_SECONDS = 300;
-/** Members greet a new controller with all that they ever counted, which is no burst of traffic. */
+/** A member's first report to a new controller holds all that it ever counted. That is no burst. */
 const WARM_UP_MS = 3000;
 /**
  * Members report on their own clocks, so one sample may catch no report and the next one two. An
@@ -31,14 +31,11 @@ export class ActivityHistory {
   #totals = new Map<string, ActivityCounts>();
   #startedAt: number | undefined;
 
+  /** `now` is on the monotonic clock. */
   sample(series: readonly Series[], now: number): void {
     this.#startedAt ??= now;
     const elapsedMs = now - (this.#samples.at(-1)?.time ?? now - 1000);
-    // The clock was set back, and a chart's times must rise.
-    if (elapsedMs < 0) this.#samples.length = 0;
-    if (elapsedMs === 0) return;
-
-    const warm = Math.abs(now - this.#startedAt) >= WARM_UP_MS;
+    const warm = now - this.#startedAt >= WARM_UP_MS;
     const totals = countsByDeployment(series);
     const changes = new Map<string, ActivityCounts>();
     for (const [key, total] of totals) {
@@ -49,12 +46,12 @@ export class ActivityHistory {
       if (change.some((value) => value > 0)) changes.set(key, change);
     }
     this.#totals = totals;
-    this.#samples.push({ time: now, seconds: elapsedMs > 0 ? elapsedMs / 1000 : 1, changes });
+    this.#samples.push({ time: now, seconds: elapsedMs / 1000, changes });
     if (this.#samples.length > HISTORY_SECONDS + WEIGHTS.length) this.#samples.shift();
   }
 
-  /** `seconds` asks for only the newest points. */
-  read(params: URLSearchParams): Activity {
+  /** `seconds` asks for only the newest points. `offsetMs` is added to their times. */
+  read(params: URLSearchParams, offsetMs = 0): Activity {
     const key = `${params.get('application') ?? 'default'}/${params.get('deployment')}`;
     const count = countParameter(params, 'seconds', {
       usual: HISTORY_SECONDS,
@@ -63,7 +60,8 @@ export class ActivityHistory {
     const points: ActivityPoint[] = [];
     for (let end = this.#samples.length; end > 0 && points.length < count; end--) {
       const window = this.#samples.slice(Math.max(0, end - WEIGHTS.length), end);
-      points.push(pointOf(window.reverse(), key));
+      const point = pointOf(window.reverse(), key);
+      points.push({ ...point, time: Math.round(point.time + offsetMs) });
     }
     return { points: points.reverse() };
   }

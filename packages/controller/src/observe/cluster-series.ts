@@ -1,15 +1,18 @@
-import type { ReplicaState } from '@troupe/protocol/control/status';
+import type { ClusterStatus, ReplicaState } from '@troupe/protocol/control/status';
 import { METRICS } from '@troupe/shared/metrics/catalogue';
 import type { Definition, Labels, Series } from '@troupe/shared/metrics/series';
-import { sumDemand } from '../autoscaler.js';
+import { sumDemand } from '../cluster/autoscaler.js';
+import type { Fleet } from '../cluster/fleet.js';
+import type { Members } from '../cluster/members.js';
 import { deploymentKey } from '../decide/world.js';
-import type { Leader } from '../leader.js';
 
 const STATES: readonly ReplicaState[] = ['PENDING', 'STARTING', 'RUNNING', 'STOPPING'];
 
-/** The series of every member and deployment. Gauges are read from the live tables, so they cannot drift. */
-export function clusterSeries(leader: Leader): Series[] {
-  const { fleet, members } = leader;
+/** The series of every member and deployment. Gauges come from live tables, so none can drift. */
+export function clusterSeries(
+  { fleet, members }: { fleet: Fleet; members: Members },
+  status: ClusterStatus,
+): Series[] {
   members.totals.remove(
     ({ labels }) => 'replica' in labels && !fleet.replicas.has(labels.replica as string),
   );
@@ -18,8 +21,8 @@ export function clusterSeries(leader: Leader): Series[] {
     series.push({ ...definition, labels, values: [value] });
   };
 
-  const demand = sumDemand(members.byId.values());
-  for (const { name: application, deployments } of leader.status().applications) {
+  const demand = sumDemand(members.all);
+  for (const { name: application, deployments } of status.applications) {
     for (const { name: deployment, targetReplicas, replicas } of deployments) {
       const labels = { application, deployment };
       const reports = replicas.flatMap(({ id }) => fleet.replicas.get(id)?.report ?? []);

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { LogPage } from '@troupe/protocol/control/status';
-import { FairLog, type LogEntry } from '@troupe/shared/log/fair-log';
+import type { LogEntry } from '@troupe/shared/log/fair-log';
+import { FairLog } from '@troupe/shared/log/fair-log';
 import type { LogRecord } from '@troupe/shared/log/record';
 import { countParameter } from './count-parameter.js';
 
@@ -41,7 +42,7 @@ export class LogBuffer {
       bytes += entry.bytes;
     }
     const unread = after ? entries[at] : undefined;
-    // Nodes report in turns, so the order of arrival is not that of writing.
+    // Agents report in turns, so records do not arrive in the order in which they were written.
     page.sort((a, b) => a.record.time - b.record.time || a.sequence - b.sequence);
     return {
       records: page.map(({ record }) => record),

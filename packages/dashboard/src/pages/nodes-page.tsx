@@ -45,11 +45,12 @@ export function NodesPage({ status }: { status: ClusterStatus }): VNode {
   );
 }
 
-function NodeFacts({ resources, draining }: ClusterStatus['nodes'][number]): VNode {
-  const amounts = Object.entries(resources).map(([name, amount]) => `${name} ${amount}`);
+function NodeFacts({ resources, draining, version }: ClusterStatus['nodes'][number]): VNode {
+  const facts = Object.entries(resources).map(([name, amount]) => `${name} ${amount}`);
+  if (version) facts.push(`Troupe ${version}`);
   return (
     <span class="muted">
-      {amounts.join(' · ')} {draining && <span class="badge busy">Draining</span>}
+      {facts.join(' · ')} {draining && <span class="badge busy">Draining</span>}
     </span>
   );
 }

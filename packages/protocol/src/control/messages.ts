@@ -83,7 +83,9 @@ export interface ProxyHello {
   applications: string[];
 }
 
-export type MemberMessage = AgentHello | ProxyHello | Report | AgentReport | { type: 'goodbye' };
+export type Hello = AgentHello | ProxyHello;
+
+export type MemberMessage = Hello | Report | AgentReport | { type: 'goodbye' };
 
 /** The routes that the replicas of one build use for their handles. */
 export interface BuildRoute extends Route {

@@ -43,17 +43,33 @@ export interface ApplicationStatus {
   deployments: DeploymentStatus[];
 }
 
-/** The answer to `GET /api/status`. */
+/** Something that keeps the cluster, or a part of it, from working just now. */
+export interface Problem {
+  /** Who has it: `controller`, `node <name>`, a proxy's id, or `<application>/<deployment>`. */
+  source: string;
+  message: string;
+}
+
+/** The answer to `GET /api/status`. The first release gives no `problems`, and tells no version. */
 export interface ClusterStatus {
   applications: ApplicationStatus[];
-  nodes: { name: string; resources: Record<string, number>; draining: boolean }[];
-  proxies: { id: string }[];
+  nodes: { name: string; resources: Record<string, number>; draining: boolean; version?: string }[];
+  proxies: { id: string; version?: string }[];
+  controller?: { version: string };
+  problems?: Problem[];
+}
+
+/** The answer to a deploy or a rollback. */
+export interface RolloutAnswer {
+  release: string;
+  /** What some member will do less well than the release expects. */
+  warnings?: string[];
 }
 
 /** Something that the controller did or saw. `GET /api/events` gives `{ events }`, oldest first. */
 export interface ClusterEvent {
   time: number;
-  kind: 'rollout' | 'scale' | 'crash' | 'node' | 'leader';
+  kind: 'rollout' | 'scale' | 'crash' | 'node' | 'leader' | 'problem';
   level: 'info' | 'warn' | 'error';
   application?: string;
   deployment?: string;

@@ -2,10 +2,10 @@ import { randomBytes } from 'node:crypto';
 import type { ReplicaOrder, ReplicaReport } from '@troupe/protocol/control/messages';
 import { METRICS } from '@troupe/shared/metrics/catalogue';
 import { Recorder } from '@troupe/shared/metrics/recorder';
-import type { Action } from './decide/reconcile.js';
-import { afterFailure } from './decide/trouble.js';
-import { type Node, type Replica, revisionKey, type Trouble } from './decide/world.js';
-import type { EventLog } from './observe/event-log.js';
+import type { Action } from '../decide/reconcile.js';
+import { afterFailure } from '../decide/trouble.js';
+import { type Agent, type Replica, revisionKey, type Trouble } from '../decide/world.js';
+import type { EventLog } from '../observe/event-log.js';
 
 /** An id is an address too, so it keeps to ASCII and stays short. */
 function newReplicaId(deployment: string): string {
@@ -13,57 +13,57 @@ function newReplicaId(deployment: string): string {
   return `${slug}-${randomBytes(4).toString('hex')}`;
 }
 
-/** The nodes and replicas that exist, as agents report them and as the controller has ordered. */
+/** The agents and replicas that exist, as agents report them and as the controller has ordered. */
 export class Fleet {
-  readonly nodes = new Map<string, Node>();
+  readonly agents = new Map<string, Agent>();
   readonly replicas = new Map<string, Replica>();
   readonly troubles = new Map<string, Trouble>();
   readonly recorder = new Recorder();
-  readonly #byNode = new Map<string, Set<Replica>>();
+  readonly #byAgent = new Map<string, Set<Replica>>();
   /** Failed replicas that have no replacement yet, by `revisionKey`. */
   readonly #vacancies = new Map<string, number>();
 
   constructor(private readonly events: EventLog) {}
 
-  onNode(nodeId: string): Replica[] {
-    return [...(this.#byNode.get(nodeId) ?? [])];
+  onAgent(agentId: string): Replica[] {
+    return [...(this.#byAgent.get(agentId) ?? [])];
   }
 
-  /** Adopts the replicas that the node is running. Those in surplus are then stopped as usual. */
-  join(node: Node, orders: readonly ReplicaOrder[], returned: boolean, now: number): void {
-    if (!this.nodes.has(node.id)) {
-      this.nodes.set(node.id, node);
-      this.#byNode.set(node.id, new Set());
-      const message = `Node ${node.name} ${returned ? 'is back' : 'joined'}`;
+  /** Adopts the replicas that the agent is running. Those in surplus are then stopped as usual. */
+  join(agent: Agent, orders: readonly ReplicaOrder[], returned: boolean, now: number): void {
+    if (!this.agents.has(agent.id)) {
+      this.agents.set(agent.id, agent);
+      this.#byAgent.set(agent.id, new Set());
+      const message = `Node ${agent.node} ${returned ? 'is back' : 'joined'}`;
       this.events.add({ kind: 'node', level: 'info', message });
     }
     for (const order of orders) {
-      if (!this.replicas.has(order.id)) this.#add(order, node.id, now).returned = returned;
+      if (!this.replicas.has(order.id)) this.#add(order, agent.id, now).returned = returned;
     }
   }
 
-  leave(nodeId: string, lost: boolean): void {
-    const name = this.nodes.get(nodeId)?.name;
-    for (const replica of this.onNode(nodeId)) {
+  leave(agentId: string, lost: boolean): void {
+    const name = this.agents.get(agentId)?.node;
+    for (const replica of this.onAgent(agentId)) {
       if (lost && !replica.order.stop) this.#countRestart(replica, 'node_lost');
       this.#remove(replica);
     }
-    this.nodes.delete(nodeId);
-    this.#byNode.delete(nodeId);
+    this.agents.delete(agentId);
+    this.#byAgent.delete(agentId);
     const message = `Node ${name} ${lost ? 'was lost' : 'left'}`;
     this.events.add({ kind: 'node', level: lost ? 'warn' : 'info', message });
   }
 
   /** True if anything changed that decisions depend on. */
   observe(
-    nodeId: string,
+    agentId: string,
     reports: readonly ReplicaReport[],
     draining: boolean,
     now: number,
   ): boolean {
-    const node = this.nodes.get(nodeId) as Node;
-    let changed = node.draining !== draining;
-    node.draining = draining;
+    const agent = this.agents.get(agentId) as Agent;
+    let changed = agent.draining !== draining;
+    agent.draining = draining;
     for (const report of reports) {
       const replica = this.replicas.get(report.id);
       if (!replica) continue;
@@ -82,11 +82,11 @@ export class Fleet {
 
   apply(action: Extract<Action, { type: 'start' | 'stop' | 'respec' }>, now: number): void {
     if (action.type === 'start') {
-      const { application, build, spec, gpus, nodeId } = action;
+      const { application, build, spec, gpus, agentId } = action;
       const order = { id: newReplicaId(spec.name), application, build, spec, gpus, stop: false };
       const key = revisionKey(application, spec);
       const vacancies = this.#vacancies.get(key) ?? 0;
-      this.#add(order, nodeId, now).replacesFailure = vacancies > 0;
+      this.#add(order, agentId, now).replacesFailure = vacancies > 0;
       if (vacancies > 1) this.#vacancies.set(key, vacancies - 1);
       else this.#vacancies.delete(key);
       return;
@@ -108,10 +108,10 @@ export class Fleet {
     }
   }
 
-  #add(order: ReplicaOrder, nodeId: string, now: number): Replica {
+  #add(order: ReplicaOrder, agentId: string, now: number): Replica {
     const replica: Replica = {
       order,
-      nodeId,
+      agentId,
       report: { id: order.id, state: 'STARTING', pid: 0, message: '', ongoing: 0, waiting: 0 },
       orderedAt: now,
       readyAt: undefined,
@@ -120,13 +120,13 @@ export class Fleet {
       replacesFailure: false,
     };
     this.replicas.set(order.id, replica);
-    this.#byNode.get(nodeId)?.add(replica);
+    this.#byAgent.get(agentId)?.add(replica);
     return replica;
   }
 
   #remove(replica: Replica): void {
     this.replicas.delete(replica.order.id);
-    this.#byNode.get(replica.nodeId)?.delete(replica);
+    this.#byAgent.get(replica.agentId)?.delete(replica);
   }
 
   #becameReady(replica: Replica, now: number): void {

@@ -1,5 +1,5 @@
 import type { ApplicationRecord } from '@troupe/protocol/control/application';
-import { autoscale, initialScaling, type Scaling } from './decide/autoscale.js';
+import { autoscale, initialScaling, type Scaling } from '../decide/autoscale.js';
 import {
   countOf,
   deploymentKey,
@@ -7,14 +7,14 @@ import {
   isRunning,
   isStopping,
   ofRevision,
-} from './decide/world.js';
+} from '../decide/world.js';
+import type { EventLog } from '../observe/event-log.js';
 import type { Fleet } from './fleet.js';
-import type { Member } from './members.js';
-import type { EventLog } from './observe/event-log.js';
+import type { MemberState } from './members.js';
 
 export type DemandByDeployment = Map<string, { demand: number; queued: number }>;
 
-export function sumDemand(members: Iterable<Member>): DemandByDeployment {
+export function sumDemand(members: Iterable<MemberState>): DemandByDeployment {
   const sums: DemandByDeployment = new Map();
   for (const member of members) {
     for (const { application, deployment, average, queued } of member.demand) {
@@ -80,7 +80,7 @@ export class Autoscaler {
   }
 
   /** Whether one of the member's calls waits on a deployment that is scaled to zero. */
-  isAwaited({ demand }: Member): boolean {
+  isAwaited({ demand }: MemberState): boolean {
     return demand.some(
       ({ application, deployment, queued }) =>
         queued > 0 && this.decisions.get(deploymentKey(application, deployment))?.target === 0,

@@ -11,16 +11,17 @@ export class Lease {
     key: 'leader',
     token: `${hostname()}/${process.pid}/${randomBytes(4).toString('hex')}`,
   };
-  /** Who held it when we last asked. */
+  /** Who held the lease at the last attempt to take it. */
   holder = '';
   #triedSuccession = false;
 
-  constructor(private readonly store: Store) {}
+  constructor(readonly store: Store) {}
 
   /** Takes or renews the lease. Undefined if another holds it; the epoch is 0 in an empty store. */
   async hold(): Promise<{ epoch: number } | undefined> {
     let { holder, value } = await this.store.lock(this.claim, LEASE_MS);
-    // Once only: two containers may share a host name, and must not take it from each other for ever.
+    // A dead holder's lease is taken only once. Two containers may share a host name, each take the
+    // other for dead, and would then steal the lease from each other for ever.
     if (!this.#triedSuccession && holder !== this.claim.token && hasDiedHere(holder)) {
       ({ holder, value } = await this.store.lock(this.claim, LEASE_MS, holder));
     }
@@ -33,6 +34,14 @@ export class Lease {
   /** Reads the epoch, and leaves the lease alone. */
   async lastEpoch(): Promise<number> {
     return parseEpoch(await this.store.get(this.claim.key));
+  }
+
+  /** Takes an epoch above `seen` and the stored one. Undefined if the lease has gone to another. */
+  async takeEpochAbove(seen: number): Promise<number | undefined> {
+    const held = await this.hold();
+    if (!held) return undefined;
+    const epoch = Math.max(held.epoch, seen) + 1;
+    return (await this.recordEpoch(epoch)) ? epoch : undefined;
   }
 
   /** False if the lease has gone to another meanwhile. */

@@ -1,19 +1,11 @@
-import type { ApplicationRecord } from '@troupe/protocol/control/application';
 import type { BuildRoute, Instruction, ReplicaOrder } from '@troupe/protocol/control/messages';
 import type { IngressRoute } from '@troupe/protocol/control/routes';
-import type { Wait } from './decide/describe.js';
-import { ApplicationRouting } from './decide/routing.js';
-import { byApplication, type Observed } from './decide/world.js';
-import { emptyRecord } from './desired/changes.js';
+import type { Outcome } from '../decide/reconcile.js';
+import { ApplicationRouting, prefixesHeld } from '../decide/routing.js';
+import { byApplication } from '../decide/world.js';
+import { emptyRecord } from '../desired/changes.js';
 import type { Fleet } from './fleet.js';
-import type { Member } from './members.js';
-
-export interface Snapshot {
-  epoch: number;
-  records: readonly ApplicationRecord[];
-  world: Observed;
-  waits: readonly Wait[];
-}
+import type { MemberState } from './members.js';
 
 /** Tells each member what concerns it, and only when that has changed. */
 export class Publisher {
@@ -26,7 +18,7 @@ export class Publisher {
     private readonly shareRecords: boolean,
   ) {}
 
-  publish(members: Iterable<Member>, { epoch, records, world, waits }: Snapshot): void {
+  publish(members: Iterable<MemberState>, epoch: number, { records, world, waits }: Outcome): void {
     const earlier = this.#interned;
     this.#interned = new Map();
     const intern = <Value>(value: Value, text: string): Value => {
@@ -38,14 +30,19 @@ export class Publisher {
     const replicas = byApplication(world);
     const routings = new Map<string, ApplicationRouting>();
     const ingresses: IngressRoute[] = [];
+    const held = new Set(records.flatMap(prefixesHeld));
     for (const record of records) {
       const routing = new ApplicationRouting(record, replicas.get(record.name) ?? [], world);
       routings.set(record.name, routing);
       const ingress = routing.ingress(
         waits.some((wait) => wait.noRoom && wait.application === record.name),
       );
+      if (!ingress) continue;
+      // An application that never deployed is routed only so that its callers are told why. It
+      // must not hide one that has taken its prefix since.
+      if (!record.current && !record.next && held.has(ingress.routePrefix)) continue;
       // The release's id stands for its surface, which may be large.
-      if (ingress) ingresses.push(intern(ingress, JSON.stringify({ ...ingress, surface: 0 })));
+      ingresses.push(intern(ingress, JSON.stringify({ ...ingress, surface: 0 })));
     }
 
     const routes = new Map<string, BuildRoute>();
@@ -74,11 +71,11 @@ export class Publisher {
         member.told[instruction.type] = content;
         member.link?.send({ ...instruction, epoch });
       };
-      if (member.hello.type === 'proxy') {
+      if (member.role === 'proxy') {
         tell({ type: 'ingresses', ingresses }, ingresses);
         continue;
       }
-      const orders = this.fleet.onNode(member.hello.id).map(({ order }) => order);
+      const orders = this.fleet.onAgent(member.hello.id).map(({ order }) => order);
       const needed = [...new Set(orders.flatMap(routesFor))];
       if (this.shareRecords) tell({ type: 'applications', applications: [...records] }, records);
       // Routes before orders: a replica's handles must work from its first line.
