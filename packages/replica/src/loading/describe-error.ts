@@ -1,5 +1,5 @@
 import { OperatorError } from '@troupe/shared/errors/operator-error';
-import { toError } from '@troupe/shared/errors/thrown';
+import { messageOf, toError } from '@troupe/shared/errors/thrown';
 import { builtFile } from '@troupe/shared/process/installation';
 
 const MAX_FRAMES = 6;
@@ -12,8 +12,17 @@ export function userFrames({ stack = '' }: Error): string[] {
     .filter((line) => /^\s+at /.test(line) && !others.some((part) => line.includes(part)));
 }
 
+/** The error and its place in the user's code, for an operator. It never throws. */
 export function describeUserError(thrown: unknown): string {
-  const error = toError(thrown);
+  try {
+    return describe(toError(thrown));
+  } catch {
+    // Its `toString`, or its cause's, is user code too.
+    return messageOf(thrown);
+  }
+}
+
+function describe(error: Error): string {
   if (error instanceof OperatorError) return error.message;
   // Node.js puts the place of a syntax error above the message, and in no frame.
   const lines = String(error.stack).split('\n');

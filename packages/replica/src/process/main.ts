@@ -1,8 +1,10 @@
 // The entry of a replica process. Its agent forks it, and steers it over the IPC channel.
 
 import type { FromReplica, Launch, ToReplica } from '@troupe/protocol/agent/messages';
+import { describeVersionMismatch, FIRST_VERSION } from '@troupe/protocol/agent/messages';
 import { deferred } from '@troupe/shared/async/deferred';
 import { toError } from '@troupe/shared/errors/thrown';
+import { installation } from '@troupe/shared/process/installation';
 import { tuneHeapForRequests } from '@troupe/shared/process/tune-heap';
 import { startTracing } from '@troupe/shared/tracing/start-tracing';
 import { tracer } from '@troupe/shared/tracing/tracer';
@@ -38,17 +40,22 @@ async function run(launch: Launch): Promise<void> {
     const { message, stack } = toError(reason);
     log.error(`Unhandled rejection: ${message}`, { stack });
   });
+  const { agentVersion = FIRST_VERSION } = launch;
+  const { version } = installation();
+  if (agentVersion !== version) log.warn(describeVersionMismatch(agentVersion, version));
   if (launch.inspect) await openInspector(log);
   await startTracing({ 'troupe.application': application, 'service.instance.id': id }, log);
-  const transport = await openTransport(launch.transport, log, { waitForServer: true });
+  const transport = await openTransport(launch.transport, log, { waitForServer: true, name: id });
   const graph = await loadApplication(launch.projectFolder, build.module, build.args);
   const replica = new Replica(launch, graph, transport, log, tell);
 
   const drainRequested = deferred();
+  const cut = deferred<string>();
   obey = (message) => {
     if (message.type === 'routes') replica.setRoutes(message.routes);
     else if (message.type === 'spec') replica.setSpec(message.spec);
     else if (message.type === 'drain') drainRequested.resolve();
+    else if (message.type === 'cut') cut.resolve(message.cause);
   };
   replica.setRoutes(launch.routes);
   const started = replica.start();
@@ -60,7 +67,7 @@ async function run(launch: Launch): Promise<void> {
   process.on('SIGTERM', () => tell({ type: 'failing', reason: 'crashed', message: 'Got SIGTERM' }));
 
   await drainRequested.promise;
-  await replica.drain();
+  await replica.drain(cut.promise);
   await Promise.all([transport.close(), tracer?.shutdown()]);
 }
 

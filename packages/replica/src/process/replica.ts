@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { FromReplica, Launch } from '@troupe/protocol/agent/messages';
 import type { DeploymentSpec } from '@troupe/protocol/control/application';
 import type { ReplicaReport } from '@troupe/protocol/control/messages';
@@ -19,8 +18,8 @@ import type { Graph } from '../loading/graph.js';
 import { watchHealth } from './health.js';
 import { ReplicaHost } from './replica-host.js';
 import { Vitals } from './vitals.js';
+import { waitForCalls } from './wait-for-calls.js';
 
-const DRAIN_CHECK_MS = 10;
 const LAST_METRICS_TIMEOUT_MS = 500;
 
 /** One loaded deployment, from its constructor to its `teardown()`. */
@@ -106,17 +105,32 @@ export class Replica {
     );
   }
 
-  /** Refuses new calls, finishes the rest, and tears down. The agent bounds how long it takes. */
-  async drain(): Promise<void> {
+  /**
+   * Refuses new calls, finishes the rest, and tears down. `cut` resolves, with the cause, if the
+   * agent will wait no longer.
+   */
+  async drain(cut: Promise<string>): Promise<void> {
     this.#server.draining = true;
-    // Calls that we made and did not await are cancelled if we leave before they end.
-    while (this.#server.invocations.length > 0 || !this.#routers.idle) await sleep(DRAIN_CHECK_MS);
+    const waited = waitForCalls(this.#server, this.#routers, this.#host.spec);
+    const cause = await Promise.race([cut, waited]);
+    this.#cutShort(cause ?? 'its replica has stopped, and had waited for it as long as it may');
+    if (cause === undefined) await Promise.race([cut, this.#tearDown()]);
+    await finishesWithin(this.#vitals.collect(), LAST_METRICS_TIMEOUT_MS);
+    this.#vitals.report();
+  }
+
+  #cutShort(cause: string): void {
+    const { length } = this.#routers.calls;
+    if (length > 0) this.log.warn(`Leaving ${length} of its own calls unanswered: ${cause}`);
+    this.#server.cutShort(cause);
+  }
+
+  async #tearDown(): Promise<void> {
+    this.tell({ type: 'tearing_down' });
     await this.#lifecycle;
     await this.#instances.teardown().catch((error: unknown) => {
       this.log.error(`teardown() threw: ${describeUserError(error)}`);
     });
-    await finishesWithin(this.#vitals.collect(), LAST_METRICS_TIMEOUT_MS);
-    this.#vitals.report();
   }
 
   async #reconfigure(): Promise<void> {
