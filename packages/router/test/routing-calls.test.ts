@@ -31,6 +31,7 @@ async function setUp(ids: string[], settings: Partial<Route> = {}) {
         arrived.push({
           replica,
           method,
+          id,
           link,
           answer,
           refuse: (why) => link.send([Say.refused, id, why]),
@@ -96,6 +97,38 @@ describe('routing calls', () => {
     assert.deepEqual([arrived.length, router.takeDemand().queued], [2, 1]);
     arrived[1].answer();
     assert.equal((await arrival(2)).method, 'next');
+  });
+
+  it('fails only the call whose reply cannot be decoded, and frees its slot', async () => {
+    const { router, call, arrived, arrival, cancelled } = await setUp(['a'], {
+      maxOngoingRequests: 4,
+    });
+    const [neighbour, ...broken] = ['neighbour', 'result', 'error', 'chunk'].map((one) =>
+      call(one),
+    );
+    await arrival(3);
+    const { link } = arrived[0];
+    const garbage = Buffer.of(0x92, 0x02, 0x81, 0xa1, 0x00, 0xa1, 0x3f);
+    link.send([Say.result, arrived[1].id, 'value', 200, []], garbage);
+    link.send([Say.error, arrived[2].id], encodeValue({ public: true, status: 999 }));
+    link.send([Say.open, arrived[3].id, 'generator', 200, []]);
+    link.send([Say.chunk, arrived[3].id], garbage);
+    await assert.rejects(broken[0].value, TypeError);
+    await assert.rejects(broken[1].value, RangeError);
+    await assert.rejects(((await broken[2].value) as any).next(), TypeError);
+    await eventually(() => cancelled.includes(arrived[3].id));
+    link.send([Say.end, arrived[3].id]);
+    arrived[0].answer();
+    assert.deepEqual([await neighbour.value, router.outstanding], ['a', 0]);
+  });
+
+  it('ignores a message of an unknown kind', async () => {
+    const { call, arrival } = await setUp(['a']);
+    const pending = call('work');
+    const { link, id, answer } = await arrival(0);
+    link.send([99, id, 'news']);
+    answer();
+    assert.equal(await pending.value, 'a');
   });
 
   it('sends a refused call elsewhere', async () => {
