@@ -67,9 +67,13 @@ export function using<Result>(
   return withContenders(async (start) => work(await start(contender, application)));
 }
 
-async function startContender(contender: Contender, application: Application): Promise<Service> {
+async function startContender(
+  contender: Contender,
+  application: Application,
+  cli = here('../dist/troupe.js'),
+): Promise<Service> {
   const [port, adminPort] = [await freePort(), await freePort()];
-  const launch = await prepare(contender, application, `${port}`, `${adminPort}`);
+  const launch = await prepare(contender, application, `${port}`, `${adminPort}`, cli);
   const [url, adminUrl] = [`http://127.0.0.1:${port}`, `http://127.0.0.1:${adminPort}`];
   const began = performance.now();
   const processes = launch();
@@ -83,6 +87,7 @@ async function prepare(
   { module, args }: Application,
   port: string,
   adminPort: string,
+  cli: string,
 ): Promise<() => TestProcess[]> {
   const folder = new TemporaryFolder({
     'troupe.json': JSON.stringify({
@@ -104,15 +109,7 @@ async function prepare(
     const parameters = [here('peers/ray_app.py'), port, folder.root];
     return () => [new TestProcess(RAY_PYTHON, parameters, { cwd: folder.root, env })];
   }
-  const run = [
-    here('../dist/troupe.js'),
-    'run',
-    'troupe.json',
-    '--port',
-    port,
-    '--admin-port',
-    adminPort,
-  ];
+  const run = [cli, 'run', 'troupe.json', '--port', port, '--admin-port', adminPort];
   if (contender === 'embedded') return () => [node(...run)];
 
   const nats = await startNats();

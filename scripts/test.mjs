@@ -17,7 +17,7 @@ const jobs = Math.min(2 * availableParallelism(), 8);
 const totals = { passed: 0, failed: 0 };
 
 async function runTask(args, env) {
-  const failedBefore = totals.failed;
+  let sawFailure = false;
   const turbo = spawn(
     join(ROOT, 'node_modules/.bin/turbo'),
     ['run', '--log-prefix=task', ...args],
@@ -31,15 +31,20 @@ async function runTask(args, env) {
     console.log(line);
     const [, count, outcome] = SUMMARY.exec(stripVTControlCharacters(line)) ?? [];
     if (count) totals[outcome === 'failing' ? 'failed' : 'passed'] += Number(count);
+    sawFailure ||= outcome === 'failing';
   });
   const [code] = await once(turbo, 'close');
   // A file that does not load ends mocha with no summary. That must not read as "0 failed".
-  if (code !== 0 && totals.failed === failedBefore) totals.failed++;
+  if (code !== 0 && !sawFailure) totals.failed++;
 }
 
 prepareClone();
 const env = { ...process.env, PATH: provideTools() };
-await runTask(['test', '--continue', `--concurrency=${jobs}`, '--log-order=grouped'], env);
+await Promise.all([
+  runTask(['test', '--continue', `--concurrency=${jobs}`, '--log-order=grouped'], env),
+  // These mostly wait out real timeouts, so they share the time of the packages' tests.
+  runTask(['//#test:patient', '--log-order=grouped'], env),
+]);
 await runTask(['//#test:system', '--log-order=stream', '--', `--jobs=${jobs}`], env);
 
 console.log(`\n${totals.passed} passed, ${totals.failed} failed`);

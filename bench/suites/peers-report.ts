@@ -10,7 +10,7 @@ const NAMES: Record<Contender, string> = {
   ray: 'Ray Serve',
 };
 
-const TITLES = {
+export const TITLES = {
   echo: 'JSON echo, 64 connections (requests/s)',
   latency: 'JSON echo, one connection (p50, ms)',
   bytes: '588 KiB echoed, 8 connections (requests/s)',

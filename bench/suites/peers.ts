@@ -5,12 +5,12 @@ import { type Load, type Measured, measure, warmUp, wrk } from '../wrk.js';
 import { type Row, reportOnPeers, type Samples } from './peers-report.js';
 
 const MODES = ['embedded', 'nats'] as const;
-const ECHO = { module: 'apps/echo.ts' };
-const COMPOSED = { module: 'apps/composed.ts' };
-const MODEL = { module: 'apps/model.ts', probe: { path: '/batched' } };
+export const ECHO = { module: 'apps/echo.ts' };
+export const COMPOSED = { module: 'apps/composed.ts' };
+export const MODEL = { module: 'apps/model.ts', probe: { path: '/batched' } };
 
 const STREAM = Array.from({ length: 100 }, (_, index) => `token ${index} `).join('');
-const LOADS = {
+export const LOADS = {
   echo: { path: '/echo', connections: 64 },
   latency: { path: '/echo', connections: 1 },
   bytes: { path: '/echo', connections: 8, body: randomBytes(588 * 1024) },
@@ -44,7 +44,7 @@ function present(...contenders: Contender[]): Contender[] {
   return contenders.filter((contender) => !whyAbsent(contender));
 }
 
-function scoreOf(row: Entry['row'], { perSecond, p50Ms }: Measured): number {
+export function scoreOf(row: Entry['row'], { perSecond, p50Ms }: Measured): number {
   return LOADS[row].connections === 1 ? p50Ms : perSecond;
 }
 

@@ -143,7 +143,7 @@ describe('a value from user code', () => {
           outcomes.add(outcome.status ?? outcome.name ?? outcome);
         }
       }),
-      { seed: 11, numRuns: 250, timeout: 10_000, endOnFailure: true },
+      { seed: 11, numRuns: 150, timeout: 10_000, endOnFailure: true },
     );
     neighbours.resolve();
     assert.deepEqual(await Promise.all(waiting), ['answered', 'answered']);

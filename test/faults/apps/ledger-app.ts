@@ -2,7 +2,7 @@
 import { appendFileSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { api, context, deployment, type Handle } from 'troupe-serve';
+import { api, context, deployment, type Handle, ServeError } from 'troupe-serve';
 import type { JournalCall, Work } from '../ledger/workload.js';
 
 const FOLDER = process.env.LEDGER_FOLDER as string;
@@ -16,6 +16,18 @@ async function perform(stage: string, { id, ms }: Work): Promise<string> {
   await sleep(ms);
   return id;
 }
+
+const ODD_ERRORS = {
+  file: () => new ServeError(400, 'x', { details: { file: new File([], 'a') } }),
+  status: () => Object.assign(new ServeError(400, 'x'), { status: 999 }),
+  text: () => Object.assign(new Error('x'), { message: Object.create(null), stack: Symbol('s') }),
+  cycle() {
+    const error = new Error('x');
+    return Object.assign(error, { cause: error });
+  },
+};
+
+type Odd = { kind: keyof typeof ODD_ERRORS; nested: boolean };
 
 class Recorded {
   setup() {
@@ -34,6 +46,10 @@ class Worker extends Recorded {
       yield `${work.id}#${index}`;
       await sleep(work.ms);
     }
+  }
+
+  odd({ kind }: Odd) {
+    throw ODD_ERRORS[kind]();
   }
 
   async hold(round: string) {
@@ -74,6 +90,18 @@ class Front extends Recorded {
   idempotent = api((work: Work) => perform('Front', work));
   hold = api(({ round }: { round: string }) => this.worker.hold(round));
 
+  odd = api((odd: Odd) =>
+    odd.nested ? this.worker.odd(odd) : Promise.reject(ODD_ERRORS[odd.kind]()),
+  );
+
+  flood = api(function* ({ id, chunks }: Work) {
+    try {
+      for (let count = 0; count < chunks; count++) yield Buffer.alloc(1 << 16);
+    } finally {
+      record('flooded', id);
+    }
+  });
+
   composed = api((work: Work) => {
     record('Front', work.id);
     return this.worker.work(work);
@@ -81,7 +109,7 @@ class Front extends Recorded {
 
   streamed = api(async function* (this: Front, work: Work) {
     record('Front', work.id);
-    yield* this.worker.count(work);
+    yield* this.worker.$with({ timeoutMs: work.deadlineMs }).count(work);
   });
 
   append = api((call: JournalCall) => {

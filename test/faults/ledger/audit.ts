@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { findUnexplained, type Operation } from './linearizability.js';
 import type { Execution } from './rig.js';
 import type { Entry } from './traffic.js';
-import { DEADLINE_MS, isActorCall, JOURNAL_LENGTH, KEYS } from './workload.js';
+import { isActorCall, JOURNAL_LENGTH, KEYS } from './workload.js';
 
 /** For timers and scheduling on a machine that runs the whole cluster, and its client too. */
 const LATENESS_MS = 2000;
@@ -41,7 +41,8 @@ export function audit(entries: readonly Entry[], executions: readonly Execution[
 function checkOutcome({ order, result, episode, proxy, longestWaitMs }: Entry): string | undefined {
   if (result === 'unended') return 'was a stream that stopped without a word';
   if (episode.silenced === proxy) return undefined;
-  if (longestWaitMs > DEADLINE_MS + LATENESS_MS) return `waited ${Math.round(longestWaitMs)} ms`;
+  if (longestWaitMs > order.deadlineMs + LATENESS_MS)
+    return `waited ${Math.round(longestWaitMs)} ms`;
   if (result === 'ok') return undefined;
   if (!EXPLICIT_FAILURES.includes(result)) return 'got no proper error';
   const { mayFail } = episode;

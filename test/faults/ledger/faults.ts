@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { eventually, isAlive, type Server } from '../../support/index.js';
+import { eventually, isAlive, type Server, succeed } from '../../support/index.js';
 import { countLogged, isFrozen, kill, whileFrozen } from '../observe.js';
 import { deploy } from './planned-changes.js';
 import { NODES, PATIENCE, type Rig } from './rig.js';
@@ -137,6 +137,17 @@ export const FAULTS: Step[] = [
 
   restartRedis('SIGKILL'),
   restartRedis('SIGTERM'),
+  fault('full Redis', 'actor calls', async ({ rig, traffic }) => {
+    const limit = (bytes: string) =>
+      succeed('redis-cli', ['-p', `${rig.redis.port}`, 'config', 'set', 'maxmemory', bytes]);
+    await limit('1');
+    const { result } = await traffic.request({ kind: 'append', key: `new${traffic.sent}` });
+    assert.equal(result, 503);
+    await eventually(async () => /full/.test(JSON.stringify((await rig.status()).problems)));
+    await sleep(OUTAGE_MS);
+    await limit('0');
+  }),
+
   fault('freeze Redis', 'actor calls', async ({ rig, traffic }) => {
     await whileFrozen([rig.redis.pid], async () => {
       assert.notEqual((await traffic.request({ kind: 'append' })).result, 'ok');

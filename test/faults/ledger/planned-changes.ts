@@ -4,7 +4,7 @@ import { countLogged } from '../observe.js';
 import { PATIENCE, type Rig } from './rig.js';
 import type { Scene, Step } from './step.js';
 
-function planned(name: string, act: Step['act']): Step {
+export function planned(name: string, act: Step['act']): Step {
   return { name, mayFail: 'nothing', act };
 }
 
@@ -24,6 +24,16 @@ export function deploy({ rig, random }: Scene): Promise<void> {
   return replacingEveryReplica(rig, () => rig.deploy(random.pick(rig.controllers)));
 }
 
+export async function stopAgent(rig: Rig, node: string): Promise<void> {
+  const agent = rig.agents.get(node)!;
+  const farewells = (): number => countLogged(rig.controllers, /^Node \w+ (left|was lost)/);
+  const before = farewells();
+  await terminate(agent);
+  assert.deepEqual(agent.descendants().filter(isReplicaOf(rig)), []);
+  await eventually(() => farewells() > before, { what: 'the controller to see it go' });
+  agent.launch();
+}
+
 export const PLANNED_CHANGES: Step[] = [
   planned('scale', async ({ rig, random }) => {
     const deployment = random.pick(['Front', 'Worker', 'Journal']);
@@ -41,15 +51,9 @@ export const PLANNED_CHANGES: Step[] = [
     await replacingEveryReplica(rig, () => rig.command(random.pick(rig.controllers), 'rollback'));
   }),
 
-  planned('SIGTERM agent', async ({ rig, random }) => {
-    const agent = rig.agents.get(random.pick(await rig.replicas()).node)!;
-    const farewells = (): number => countLogged(rig.controllers, /^Node \w+ (left|was lost)/);
-    const before = farewells();
-    await terminate(agent);
-    assert.deepEqual(agent.descendants().filter(isReplicaOf(rig)), []);
-    await eventually(() => farewells() > before, { what: 'the controller to see it go' });
-    agent.launch();
-  }),
+  planned('SIGTERM agent', async ({ rig, random }) =>
+    stopAgent(rig, random.pick(await rig.replicas()).node),
+  ),
 
   planned('SIGTERM controller', async ({ rig }) => {
     const { leader } = rig;

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import type { ClusterStatus, ReplicaStatus } from '@troupe/protocol/control/status';
+import { toJavaScript } from '../../support/compile.js';
 import {
   CLI,
   type Cluster,
@@ -17,11 +18,12 @@ import {
 } from '../../support/index.js';
 import { leaderAmong } from '../observe.js';
 import type { Network } from './network.js';
-import { DEADLINE_MS, SLOTS } from './workload.js';
+import { LONG_DEADLINE_MS, SLOTS } from './workload.js';
 
 const NODE_TIMEOUT_MS = 7000;
 /** Several of the load balancer's health checks. */
 const DRAIN_DELAY_MS = 1500;
+const CLIENT_TIMEOUT_MS = 3000;
 const STATUS_TIMEOUT_MS = 2000;
 export const PATIENCE = { timeoutMs: 90_000 };
 export const NODES = ['a', 'b'] as const;
@@ -36,10 +38,16 @@ export interface Execution {
 export class Rig {
   readonly folder = new TemporaryFolder({ executions: '' });
   readonly project = temporaryProject({
-    'app.ts': readFileSync(new URL('../apps/ledger-app.ts', import.meta.url)),
+    'app.mjs': toJavaScript(
+      readFileSync(new URL('../apps/ledger-app.ts', import.meta.url), 'utf8'),
+    ),
     'troupe.yaml': JSON.stringify({
       applications: [
-        { name: 'ledger', module: './app.ts', args: { deadlineMs: DEADLINE_MS, slots: SLOTS } },
+        {
+          name: 'ledger',
+          module: './app.mjs',
+          args: { deadlineMs: LONG_DEADLINE_MS, slots: SLOTS },
+        },
       ],
     }),
   });
@@ -61,6 +69,8 @@ export class Rig {
       TROUPE_REDIS: `redis://${host}:${this.redis.port}`,
       TROUPE_NODE_TIMEOUT_MS: `${NODE_TIMEOUT_MS}`,
       TROUPE_DRAIN_DELAY_MS: `${DRAIN_DELAY_MS}`,
+      TROUPE_SEND_TIMEOUT_MS: `${CLIENT_TIMEOUT_MS}`,
+      TROUPE_RECEIVE_TIMEOUT_MS: `${CLIENT_TIMEOUT_MS}`,
       LEDGER_FOLDER: this.folder.root,
     });
     const cluster = await emptyCluster({ env: env('127.0.0.1') });

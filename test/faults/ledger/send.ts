@@ -1,7 +1,7 @@
-import { DEADLINE_MS, type Order } from './workload.js';
+import type { Order } from './workload.js';
 
 /** How long past a deadline the client still waits, so that a late answer is seen to be late. */
-const PATIENCE_MS = DEADLINE_MS + 10_000;
+const PATIENCE_MS = 10_000;
 
 export interface Outcome {
   /** `ok`, an error's status, `cut` for a stream's error event, `lost` for a broken connection. */
@@ -17,10 +17,10 @@ export interface Outcome {
 
 /** Never rejects. */
 export async function send(url: string, order: Order): Promise<Outcome> {
-  const { kind, id } = order;
+  const { kind, id, deadlineMs } = order;
   const outcome: Outcome = { result: 'ok', value: [], error: '', answeredAs: id, longestWaitMs: 0 };
   const abort = new AbortController();
-  const patience = setTimeout(() => abort.abort(), PATIENCE_MS);
+  const patience = setTimeout(() => abort.abort(), deadlineMs + PATIENCE_MS);
   let heardAt = performance.now();
   const heard = (): void => {
     outcome.longestWaitMs = Math.max(outcome.longestWaitMs, performance.now() - heardAt);
@@ -32,7 +32,12 @@ export async function send(url: string, order: Order): Promise<Outcome> {
     const accept = kind === 'streamed' ? 'text/event-stream' : 'application/json';
     const response = await fetch(`${url}/${kind}`, {
       method: 'POST',
-      headers: { accept, 'content-type': 'application/json', 'x-request-id': id },
+      headers: {
+        accept,
+        'content-type': 'application/json',
+        'x-request-id': id,
+        'x-request-timeout-ms': `${deadlineMs}`,
+      },
       body: JSON.stringify(order),
       signal: abort.signal,
     });

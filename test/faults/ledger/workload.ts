@@ -1,6 +1,8 @@
 import type { Random } from './random.js';
 
 export const DEADLINE_MS = 10_000;
+/** The deployments' own timeout. Every other request shortens it to `DEADLINE_MS`. */
+export const LONG_DEADLINE_MS = 45_000;
 /** Each replica's `maxOngoingRequests`. */
 export const SLOTS = 16;
 export const KEYS = ['ada', 'bo', 'cy', 'di'];
@@ -15,6 +17,7 @@ export interface Work {
   /** How long the handler waits; in a stream, after each chunk. */
   ms: number;
   chunks: number;
+  deadlineMs: number;
 }
 
 export interface JournalCall extends Work {
@@ -34,5 +37,6 @@ export const isActorCall = ({ kind }: Order): boolean => kind === 'append' || ki
 export function makeOrder(id: string, random: Random): Order {
   const kind = random.pick(KINDS);
   const ms = random.below(kind === 'append' ? 60 : kind === 'streamed' ? 200 : 600);
-  return { kind, id, ms, chunks: 5, key: random.pick(KEYS), keep: JOURNAL_LENGTH };
+  const key = random.pick(KEYS);
+  return { kind, id, ms, chunks: 5, key, keep: JOURNAL_LENGTH, deadlineMs: DEADLINE_MS };
 }
