@@ -14,7 +14,7 @@ export async function openStore(
     case 'redis':
       return (await import('./redis/redis-store.js')).openRedisStore(settings, log);
     case 'lmdb':
-      return (await import('./lmdb/lmdb-store.js')).openLmdbStore(settings);
+      return (await import('./lmdb/lmdb-store.js')).openLmdbStore(settings, log);
     case 'served':
       return new ServedStore(transport);
   }

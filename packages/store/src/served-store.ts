@@ -1,7 +1,7 @@
 import { messageOf } from '@troupe/shared/errors/thrown';
 import type { Link, Listener, Transport } from '@troupe/transport/transport';
 import { StallWatch } from './stall-watch.js';
-import { type Claim, type LockResult, type Store, StoreUnavailable } from './store.js';
+import { type Claim, type LockResult, type Store, StoreFull, StoreUnavailable } from './store.js';
 
 const ADDRESS = 'store';
 /** Longer than for Redis: the serving process may also be a busy proxy. */
@@ -18,7 +18,7 @@ type Operation =
 type Question = { id: number; operation: Operation; hasValue: boolean };
 type Answer =
   | { id: number; result: unknown; hasValue: boolean }
-  | { id: number; error: string; maybeApplied: boolean };
+  | { id: number; error: string; maybeApplied: boolean; isFull?: boolean };
 
 type Value = Uint8Array | undefined;
 type Outcome = { result?: unknown; value?: Value };
@@ -39,6 +39,12 @@ async function perform(store: Store, operation: Operation, value: Value): Promis
       const change = operation.changes ? { value } : undefined;
       return { result: await store.unlock(operation.claim, change) };
     }
+    default: {
+      // A newer process may ask for more. Silence would make it hang up on its other questions.
+      const { kind } = operation as { kind: unknown };
+      const message = `The controller's Troupe is too old for the store operation "${kind}".`;
+      throw new StoreUnavailable(message, false);
+    }
   }
 }
 
@@ -53,7 +59,8 @@ export async function serveStore(transport: Transport, store: Store): Promise<Li
           ({ result, value }) => link.send({ id, result, hasValue: value !== undefined }, value),
           (error: unknown) => {
             const maybeApplied = !(error instanceof StoreUnavailable) || error.maybeApplied;
-            link.send({ id, error: messageOf(error), maybeApplied });
+            const isFull = error instanceof StoreFull;
+            link.send({ id, error: messageOf(error), maybeApplied, isFull });
           },
         );
       },
@@ -139,8 +146,10 @@ export class ServedStore implements Store {
     if (!waiter) return;
     this.#waiters.delete(answer.id);
     this.#watch.settled(waiter.bytes);
-    if ('error' in answer) waiter.reject(new StoreUnavailable(answer.error, answer.maybeApplied));
-    else {
+    if ('error' in answer) {
+      const { error, maybeApplied, isFull } = answer;
+      waiter.reject(isFull ? new StoreFull(error) : new StoreUnavailable(error, maybeApplied));
+    } else {
       const value = answer.hasValue ? Buffer.from(body) : undefined;
       waiter.resolve({ result: answer.result, value });
     }

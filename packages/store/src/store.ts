@@ -29,7 +29,10 @@ export interface Store {
   keys(prefix: string): Promise<string[]>;
   /** Sets a key, or deletes it for `undefined`. False, with no change, if `fence` is not held. */
   write(key: string, value: Uint8Array | undefined, fence?: Claim): Promise<boolean>;
-  /** Takes or renews a lock for `ttlMs`, if it is free, expired, ours, or held by `stealFrom`. */
+  /**
+   * Takes or renews a lock for `ttlMs`, which is held to between 1 ms and a year, if the lock is
+   * free, expired, ours, or held by `stealFrom`.
+   */
   lock(claim: Claim, ttlMs: number, stealFrom?: string): Promise<LockResult>;
   /** Applies `change` to the locked key and frees it. False, with no change, if it is not held. */
   unlock(claim: Claim, change?: { value: Uint8Array | undefined }): Promise<boolean>;

@@ -5,6 +5,7 @@ import { defer } from '../../../test/support/cleanup.js';
 import { eventually } from '../../../test/support/eventually.js';
 import { succeed, TestProcess } from '../../../test/support/process.js';
 import { TemporaryFolder } from '../../../test/support/project.js';
+import { isLive, newLock } from '../src/lmdb/lmdb-lock.js';
 import { ServedStore, serveStore } from '../src/served-store.js';
 import { bytes, LONG_MS, quietLog, rejectsAsUnavailable, storeForTest, textOf } from './stores.js';
 
@@ -13,7 +14,7 @@ const open = (stateDir: string) => storeForTest({ kind: 'lmdb', stateDir, cluste
 /** Node.js's arguments for a program that has `store` open. */
 function withStore(program: string): string[] {
   const opening = `
-    const { openLmdbStore } = await import('${new URL('../src/store/lmdb-store.ts', import.meta.url)}');
+    const { openLmdbStore } = await import('${new URL('../src/lmdb/lmdb-store.ts', import.meta.url)}');
     const store = await openLmdbStore({ stateDir: process.argv[1], cluster: 'test' });`;
   return ['--import=tsx', '--input-type=module', '-e', opening + program];
 }
@@ -54,6 +55,47 @@ describe('the lmdb store', () => {
     const limited = ['-c', 'ulimit -f 8000 && exec "$@"', 'sh', process.execPath];
     const output = await succeed('sh', [...limited, ...program, new TemporaryFolder().root]);
     assert.match(output, /^Cannot write to .*disk full\?\ntrue \[ 'small' \]/);
+  });
+
+  it('commits the neighbours of a write that has no room, in order, and shows the fault', async () => {
+    const program = withStore(`
+      const sizes = [['a', 1], ['large', 20e6], ['a', 2], ['b', 1]];
+      const writes = sizes.map(([key, size]) => store.write(key, Buffer.alloc(size)));
+      const outcomes = (await Promise.allSettled(writes)).map(({ status }) => status);
+      console.log(outcomes.join(), (await store.get('a')).length, store.fault);
+      const now = performance.now();
+      performance.now = () => now + 60_000;
+      await store.write('b', undefined);
+      console.log(store.fault);
+      await store.close();`);
+    const limited = ['-c', 'ulimit -f 8000 && exec "$@"', 'sh', process.execPath];
+    const output = await succeed('sh', [...limited, ...program, new TemporaryFolder().root]);
+    assert.match(
+      output,
+      /^fulfilled,rejected,fulfilled,fulfilled 2 Cannot write.*full\?\nundefined/,
+    );
+  });
+
+  it('keeps and expires locks whatever the wall clock does', async () => {
+    const { store } = await open(new TemporaryFolder().root);
+    const { now } = Date;
+    defer(() => void Object.assign(Date, { now }));
+    await store.lock({ key: 'long', token: 'a' }, LONG_MS);
+    for (const stepMs of [-3_600_000, 3_600_000]) {
+      Date.now = () => now() + stepMs;
+      assert.equal((await store.lock({ key: 'long', token: 'b' }, LONG_MS)).holder, 'a');
+    }
+    const stoppedAt = now();
+    Date.now = () => stoppedAt;
+    await store.lock({ key: 'short', token: 'a' }, 20);
+    while ((await store.lock({ key: 'short', token: 'b' }, LONG_MS)).holder !== 'b');
+  });
+
+  it("honours Troupe 0.1's locks, and none from before a reboot", () => {
+    const [token, wallTime, ttlMs, monotonicTime] = newLock('a', LONG_MS);
+    assert.equal(isLive([token, wallTime, ttlMs]), true);
+    assert.equal(isLive([token, wallTime - LONG_MS, ttlMs]), false);
+    assert.equal(isLive([token, wallTime, ttlMs, monotonicTime + LONG_MS / 2]), false);
   });
 
   it('is readable by its owner only', async () => {
@@ -110,6 +152,24 @@ describe('the served store', () => {
     const store = new ServedStore(transport, 300);
     await serveStore(transport, { write: () => new Promise(() => {}) } as any);
     await rejectsAsUnavailable(store.write('k', bytes('v')), true, /does not answer/);
+  });
+
+  it('refuses an operation that it does not know, and answers the next', async () => {
+    const { transport, behind } = await pair();
+    await serveStore(transport, behind);
+    const answers = [];
+    const link = transport.connect('store', {
+      message: (answer) => void answers.push(answer),
+      closed() {},
+      expecting: () => true,
+    });
+    defer(() => link.close());
+    link.send({ id: 0, operation: { kind: 'schedule' }, hasValue: false });
+    link.send({ id: 1, operation: { kind: 'keys', prefix: '', later: true }, hasValue: false });
+    await eventually(() => answers.length === 2);
+    const [unknown, known] = answers.toSorted((a, b) => a.id - b.id);
+    assert.match(unknown.error, /too old .*"schedule"/);
+    assert.deepEqual([unknown.maybeApplied, known.result], [false, []]);
   });
 
   it("passes on the served store's own failure", async () => {

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import fc from 'fast-check';
 import { parseRedisUrl } from '../src/redis/redis-url.js';
 
 describe('reading a Redis URL', () => {
@@ -31,6 +32,32 @@ describe('reading a Redis URL', () => {
     assert.equal(address.label, 'a:1,b:26379 (Sentinel, master main)');
     assert.deepEqual([address.db, address.password], [2, 'pw']);
     assert.deepEqual(address.sentinel, { master: 'main', username: undefined, password: 'x+y&' });
+  });
+
+  it('reads any password in which only what the manual says is escaped', () => {
+    const text = fc.string({ minLength: 1 }).map((inner) => `x${inner}x`);
+    const property = fc.property(text, text, (password, sentinelPassword) => {
+      const first = password.replaceAll('%', '%25');
+      const second = sentinelPassword.replace(/[%@&]/g, encodeURIComponent);
+      const url = `rediss+sentinel://u:${first}@s_1:1,[::1]/my%20master/4?sentinelPassword=${second}`;
+      const address = parseRedisUrl(url);
+      assert.deepEqual([address.password, address.sentinel.password], [password, sentinelPassword]);
+      assert.equal(address.label, 's_1:1,::1:26379 (Sentinel, master my master)');
+    });
+    fc.assert(property, { seed: 1, numRuns: 500 });
+  });
+
+  it('reads any text, or refuses it in its own words', () => {
+    const piece = fc.oneof(fc.constantFrom(...':@/?#,[]%\\', 'a', '1', '::1'), fc.string());
+    const scheme = fc.constantFrom('redis://', 'redis+sentinel://');
+    const property = fc.property(scheme, fc.array(piece), (start, pieces) => {
+      try {
+        parseRedisUrl(start + pieces.join(''));
+      } catch (error) {
+        assert.match(error.message, /^The Redis URL /);
+      }
+    });
+    fc.assert(property, { seed: 1, numRuns: 2000 });
   });
 
   const malformed = {

@@ -57,6 +57,17 @@ for (const kind of ['redis', 'lmdb', 'served'] as const) {
       assert.deepEqual(await store.keys(''), []);
     });
 
+    it('takes a lock for any time at all, and harms no other change', async () => {
+      const endless = [Number.POSITIVE_INFINITY, Number.MAX_VALUE, 2 ** 63];
+      const times = [...endless, Number.NaN, -1, 0, 0.5, Number.NEGATIVE_INFINITY];
+      const locks = times.map((ttlMs) => store.lock({ key: `${ttlMs}`, token: 'a' }, ttlMs));
+      assert.equal(await store.write('k', bytes('v')), true);
+      for (const { holder } of await Promise.all(locks)) assert.equal(holder, 'a');
+      for (const ttlMs of endless) {
+        assert.equal((await store.lock({ key: `${ttlMs}`, token: 'b' }, LONG_MS)).holder, 'a');
+      }
+    });
+
     it('keeps every byte of large values, and of views into larger arrays', async () => {
       const large = randomBytes(5 * 1024 * 1024);
       const view = new Uint8Array([9, 0, 255, 13, 10, 9]).subarray(1, 5);

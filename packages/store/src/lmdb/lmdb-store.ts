@@ -1,41 +1,44 @@
 import { mkdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { resolve } from 'node:path';
 import { OperatorError } from '@troupe/shared/errors/operator-error';
 import { messageOf } from '@troupe/shared/errors/thrown';
+import type { Logger } from '@troupe/shared/log/logger';
 import { type Database, open, type RootDatabase } from 'lmdb';
+import { Fault } from '../fault.js';
 import { type Claim, type LockResult, type Store, StoreUnavailable } from '../store.js';
+import { LmdbCommits } from './lmdb-commits.js';
+import { findDamage } from './lmdb-file.js';
+import { isLive, type Lock, newLock } from './lmdb-lock.js';
 
 type Value = Uint8Array | undefined;
-type Lock = [token: string, takenAt: number, ttlMs: number];
 
 const COMMIT_OPTIONS = {
   // A commit is on disk before anyone can read it, so a power cut takes back nothing that was seen.
   overlappingSync: false,
-  // Its batches have a promise of their own, which nothing can catch: a full disk would be a crash.
+  // With this on, lmdb makes a promise that nobody can catch, so a full disk would be a crash.
   eventTurnBatching: false,
 };
 
-/** The distance counts both ways, so that a clock set back cannot make a lock last for hours. */
-function isLive([, takenAt, ttlMs]: Lock): boolean {
-  return Math.abs(Date.now() - takenAt) < ttlMs;
-}
-
-export async function openLmdbStore(settings: {
-  stateDir: string;
-  cluster: string;
-}): Promise<Store> {
-  const folder = join(settings.stateDir, 'store');
-  const path = join(folder, `${encodeURIComponent(settings.cluster)}.mdb`);
+export async function openLmdbStore(
+  settings: { stateDir: string; cluster: string },
+  log?: Logger,
+): Promise<Store> {
+  const folder = resolve(settings.stateDir, 'store');
+  const path = resolve(folder, `${encodeURIComponent(settings.cluster)}.mdb`);
+  let advice = 'Mend that, or pass --state-dir.';
   try {
     // Releases hold `env` values, so the folder is for its owner alone.
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    const store = new LmdbStore(open({ path, noSubdir: true, ...COMMIT_OPTIONS }), path);
+    const damage = await findDamage(path);
+    if (damage) {
+      advice = 'It is left as it is. Restore a backup, or move it away to start with no data.';
+      throw new Error(damage);
+    }
+    const store = new LmdbStore(open({ path, noSubdir: true, ...COMMIT_OPTIONS }), path, log);
     await store.dropExpiredLocks();
     return store;
   } catch (error) {
-    throw new OperatorError(
-      `Cannot open the store at ${path}: ${messageOf(error)}. Mend that, or pass --state-dir.`,
-    );
+    throw new OperatorError(`Cannot open the store at ${path}: ${messageOf(error)}. ${advice}`);
   }
 }
 
@@ -46,14 +49,23 @@ export async function openLmdbStore(settings: {
 class LmdbStore implements Store {
   readonly #values: Database<Uint8Array, Buffer>;
   readonly #locks: Database<Lock, Buffer>;
+  readonly #fault: Fault;
+  readonly #commits: LmdbCommits;
   #closed = false;
 
   constructor(
     private readonly root: RootDatabase,
-    private readonly path: string,
+    path: string,
+    log: Logger | undefined,
   ) {
     this.#values = root.openDB('values', { keyEncoding: 'binary', encoding: 'binary' });
     this.#locks = root.openDB('locks', { keyEncoding: 'binary', encoding: 'json' });
+    this.#fault = new Fault(`The store at ${path}`, log);
+    this.#commits = new LmdbCommits(root, path, this.#fault);
+  }
+
+  get fault(): string | undefined {
+    return this.#fault.cause;
   }
 
   async get(key: string): Promise<Value> {
@@ -82,7 +94,7 @@ class LmdbStore implements Store {
     return this.#commit(() => {
       const holder = this.#holderOf(id) ?? token;
       if (holder !== token && holder !== stealFrom) return { holder, value: undefined };
-      this.#locks.putSync(id, [token, Date.now(), ttlMs]);
+      this.#locks.putSync(id, newLock(token, ttlMs));
       return { holder: token, value: this.#values.get(id) };
     });
   }
@@ -100,10 +112,11 @@ class LmdbStore implements Store {
   async close(): Promise<void> {
     if (this.#closed) return;
     this.#closed = true;
+    await this.#commits.drained();
     await this.root.close();
   }
 
-  /** A killed holder never unlocks. */
+  /** A holder that was killed never unlocks, so its locks would stay in the file for ever. */
   async dropExpiredLocks(): Promise<void> {
     await this.#commit(() => {
       const expired = [...this.#locks.getRange()].filter(({ value }) => !isLive(value));
@@ -133,17 +146,6 @@ class LmdbStore implements Store {
 
   async #commit<Result>(change: () => Result): Promise<Result> {
     this.#assertOpen();
-    try {
-      return await this.root.transaction(change);
-    } catch (error) {
-      // lmdb gives the cause of a failed commit as a second promise, which must not go unhandled.
-      const { commitError } = error as { commitError?: Promise<never> };
-      const cause = (await commitError?.catch((reason: unknown) => reason)) ?? error;
-      const advice = commitError ? ' Is its disk full?' : '';
-      throw new StoreUnavailable(
-        `Cannot write to ${this.path}: ${messageOf(cause)}.${advice}`,
-        true,
-      );
-    }
+    return await this.#commits.add(change);
   }
 }

@@ -29,9 +29,14 @@ export class RedisConnection<Redis extends Client> {
 
   constructor(
     private readonly dial: () => Promise<Redis>,
-    private readonly label: string,
+    readonly label: string,
     private readonly log: Logger,
   ) {}
+
+  /** A sentence with the cause, while there is no connection. */
+  get outage(): string | undefined {
+    return this.#client ? undefined : this.#describe(this.#downReason);
+  }
 
   async open(): Promise<void> {
     try {
@@ -69,8 +74,11 @@ export class RedisConnection<Redis extends Client> {
   }
 
   #unavailable(reason: string, maybeApplied: boolean): StoreUnavailable {
-    const message = `Redis at ${this.label} is unavailable: ${reason.replace(/\.$/, '')}.`;
-    return new StoreUnavailable(message, maybeApplied);
+    return new StoreUnavailable(this.#describe(reason), maybeApplied);
+  }
+
+  #describe(reason: string): string {
+    return `Redis at ${this.label} is unavailable: ${reason.replace(/\.$/, '')}.`;
   }
 
   #adopt(client: Redis): void {

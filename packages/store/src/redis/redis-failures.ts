@@ -12,7 +12,7 @@ export function explainDialFailure(error: unknown, fromSentinels: readonly strin
   // A host with several addresses fails with one error for each, and no message of its own.
   const message = messageOf(error instanceof AggregateError ? error.errors[0] : error);
   if (!message.startsWith('All sentinels')) return message.trim().replace(/\.$/, '');
-  // The client calls them all unreachable, even those that answered.
+  // ioredis reports every sentinel as unreachable, even one that answered with an error.
   const answers = fromSentinels.join('\n');
   if (/No such master|invalid reply/.test(answers))
     return 'the sentinels do not know a master of that name';

@@ -1,30 +1,19 @@
 import { readFile } from 'node:fs/promises';
-import { isIP } from 'node:net';
 import { OperatorError } from '@troupe/shared/errors/operator-error';
 import { messageOf } from '@troupe/shared/errors/thrown';
 import type { Logger } from '@troupe/shared/log/logger';
-import { Redis, type RedisOptions } from 'ioredis';
+import { Fault } from '../fault.js';
+import { clampTtl } from '../lock-time.js';
 import type { Claim, LockResult, Store } from '../store.js';
-import { ANSWER_TIMEOUT_MS, RedisConnection } from './redis-connection.js';
-import { explainDialFailure } from './redis-failures.js';
-import {
-  APPLY_CHANGES,
-  type Change,
-  type ChangeResult,
-  type KeyPrefixes,
-  scriptArguments,
-} from './redis-script.js';
-import { parseRedisUrl, type RedisAddress } from './redis-url.js';
+import { RedisBatches } from './redis-batches.js';
+import { RedisConnection } from './redis-connection.js';
+import { type Client, dial } from './redis-dial.js';
+import { type KeyNames, keyNames } from './redis-script.js';
+import { parseRedisUrl } from './redis-url.js';
 
-/** Redis serves nobody else while a script runs, so one script does only so much. */
-const MAX_BATCH_CHANGES = 256;
-const MAX_BATCH_BYTES = 1024 * 1024;
 const KEYS_PER_SCAN = 2000;
-/** Time to reach the server and to be let in. Redis may also be loading its data. */
-const DIAL_TIMEOUT_MS = 5000;
 
 type Value = Uint8Array | undefined;
-type Client = Redis & { applyChangesBuffer(args: unknown[]): Promise<ChangeResult[]> };
 
 export async function openRedisStore(
   settings: { url: string; cluster: string; caFile?: string | undefined },
@@ -43,7 +32,7 @@ export async function openRedisStore(
         'actor state may be lost. Set maxmemory-policy to noeviction.',
     );
   }
-  return new RedisStore(connection, `troupe:${encodeURIComponent(settings.cluster)}:`);
+  return new RedisStore(connection, keyNames(settings.cluster), log);
 }
 
 function readAuthority(file: string): Promise<Buffer> {
@@ -52,99 +41,31 @@ function readAuthority(file: string): Promise<Buffer> {
   });
 }
 
-function clientOptions(address: RedisAddress, ca: Buffer | undefined): RedisOptions {
-  const { hosts, sentinel, db, username, password } = address;
-  const host = hosts[0]?.host ?? '';
-  const servername = sentinel || isIP(host) ? undefined : host;
-  const tls = address.tls ? { ca, servername } : undefined;
-  const common = {
-    db,
-    username,
-    password,
-    tls,
-    protocol: 2,
-    lazyConnect: true,
-    retryStrategy: null,
-    enableOfflineQueue: false,
-    connectTimeout: sentinel ? ANSWER_TIMEOUT_MS : DIAL_TIMEOUT_MS,
-    disconnectTimeout: 0,
-    scripts: { applyChanges: { lua: APPLY_CHANGES } },
-  } as const;
-  if (!sentinel) return { ...common, ...hosts[0] };
-  return {
-    ...common,
-    name: sentinel.master,
-    // Each dial starts elsewhere, so that one stale sentinel cannot mislead every attempt.
-    sentinels: hosts.toSorted(() => Math.random() - 0.5),
-    sentinelUsername: sentinel.username,
-    sentinelPassword: sentinel.password,
-    sentinelTLS: tls,
-    enableTLSForSentinelMode: address.tls,
-    sentinelCommandTimeout: ANSWER_TIMEOUT_MS,
-    sentinelRetryStrategy: () => null,
-    failoverDetector: true,
-  };
-}
-
-async function dial(address: RedisAddress, ca: Buffer | undefined): Promise<Client> {
-  const client = new Redis(clientOptions(address, ca) as RedisOptions & { replyMapping?: never });
-  const limitMs = DIAL_TIMEOUT_MS * address.hosts.length;
-  const fromSentinels: string[] = [];
-  client.on('sentinelError', (error: Error) => fromSentinels.push(error.message));
-  let timer: NodeJS.Timeout | undefined;
-  try {
-    const info = await new Promise<string>((resolve, reject) => {
-      timer = setTimeout(() => reject(new Error(`it was not ready within ${limitMs} ms`)), limitMs);
-      // The cause comes as an event; `connect()` says only that the connection closed.
-      client.on('error', reject);
-      client
-        .connect()
-        .then(() => client.info().catch(unlessForbidden))
-        .then(resolve, reject);
-    });
-    if (/^role:slave/m.test(info)) throw new Error('it is a read-only replica');
-    if (/^cluster_enabled:1/m.test(info)) throw new Error('Redis Cluster is not supported');
-    return client as Client;
-  } catch (error) {
-    client.disconnect();
-    throw new Error(explainDialFailure(error, fromSentinels));
-  } finally {
-    clearTimeout(timer);
-  }
-}
-
-function unlessForbidden(error: unknown): string {
-  if (messageOf(error).startsWith('NOPERM')) return '';
-  throw error;
-}
-
-interface Waiter {
-  resolve(result: ChangeResult): void;
-  reject(error: unknown): void;
-}
-
-/** The changes of one loop turn go to Redis as one script. */
 class RedisStore implements Store {
-  readonly #prefixes: KeyPrefixes;
-  #changes: Change[] = [];
-  #waiters: Waiter[] = [];
-  #bytes = 0;
+  readonly #fault: Fault;
+  readonly #batches: RedisBatches;
 
   constructor(
     private readonly connection: RedisConnection<Client>,
-    prefix: string,
+    private readonly names: KeyNames,
+    log: Logger,
   ) {
-    this.#prefixes = { values: `${prefix}value:`, locks: `${prefix}lock:` };
+    this.#fault = new Fault(`Redis at ${connection.label}`, log);
+    this.#batches = new RedisBatches(connection, names, this.#fault);
+  }
+
+  get fault(): string | undefined {
+    return this.connection.outage ?? this.#fault.cause;
   }
 
   async get(key: string): Promise<Value> {
-    const name = this.#prefixes.values + key;
+    const name = this.names.valuePrefix + key;
     return (await this.connection.run(0, (client) => client.getBuffer(name))) ?? undefined;
   }
 
   async keys(prefix: string): Promise<string[]> {
-    const { values } = this.#prefixes;
-    const pattern = `${(values + prefix).replace(/[\\*?[\]]/g, '\\$&')}*`;
+    const { valuePrefix } = this.names;
+    const pattern = `${(valuePrefix + prefix).replace(/[\\*?[\]]/g, '\\$&')}*`;
     // A scan may give a key twice.
     const found = new Set<string>();
     let cursor = '0';
@@ -152,14 +73,14 @@ class RedisStore implements Store {
       const [next, names] = await this.connection.run(0, (client) =>
         client.scan(cursor, 'MATCH', pattern, 'COUNT', KEYS_PER_SCAN),
       );
-      for (const name of names) found.add(name.slice(values.length));
+      for (const name of names) found.add(name.slice(valuePrefix.length));
       cursor = next;
     } while (cursor !== '0');
     return [...found];
   }
 
   async write(key: string, value: Value, fence?: Claim): Promise<boolean> {
-    const [holder] = await this.#apply({
+    const [holder] = await this.#batches.add({
       key,
       lockStep: fence ? 'check' : 'ignore',
       claim: fence,
@@ -170,20 +91,19 @@ class RedisStore implements Store {
   }
 
   async lock(claim: Claim, ttlMs: number, stealFrom?: string): Promise<LockResult> {
-    const [holder, value] = await this.#apply({
+    const [holder, value] = await this.#batches.add({
       key: claim.key,
       lockStep: 'take',
       claim,
       stealFrom,
       valueStep: 'keep',
-      // Redis refuses any other expiry, which would fail the whole batch.
-      argument: Math.max(1, Math.ceil(ttlMs)),
+      argument: clampTtl(ttlMs),
     });
     return { holder: String(holder), value: value ?? undefined };
   }
 
   async unlock(claim: Claim, change?: { value: Value }): Promise<boolean> {
-    const [holder] = await this.#apply({
+    const [holder] = await this.#batches.add({
       key: claim.key,
       lockStep: 'free',
       claim,
@@ -194,38 +114,9 @@ class RedisStore implements Store {
   }
 
   async close(): Promise<void> {
-    this.#flush();
+    this.#batches.flush();
     // Replies come in order, so this one marks the end of all that was sent.
     await this.connection.run(0, (client) => client.ping()).catch(() => {});
     this.connection.close();
-  }
-
-  #apply(change: Change): Promise<ChangeResult> {
-    return new Promise((resolve, reject) => {
-      if (this.#changes.push(change) === 1) setImmediate(() => this.#flush());
-      this.#waiters.push({ resolve, reject });
-      if (typeof change.argument === 'object') this.#bytes += change.argument.length;
-      if (this.#changes.length >= MAX_BATCH_CHANGES || this.#bytes >= MAX_BATCH_BYTES)
-        this.#flush();
-    });
-  }
-
-  #flush(): void {
-    if (this.#changes.length === 0) return;
-    const args = scriptArguments(this.#changes, this.#prefixes);
-    const waiters = this.#waiters;
-    this.connection
-      .run(this.#bytes, (client) => client.applyChangesBuffer(args))
-      .then(
-        (results) => {
-          for (const [index, result] of results.entries()) waiters[index]?.resolve(result);
-        },
-        (error: unknown) => {
-          for (const waiter of waiters) waiter.reject(error);
-        },
-      );
-    this.#changes = [];
-    this.#waiters = [];
-    this.#bytes = 0;
   }
 }

@@ -1,7 +1,10 @@
 import { OperatorError } from '@troupe/shared/errors/operator-error';
 
-const URL_PARTS = /^redis(s)?(\+sentinel)?:\/\/(?:(.*)@)?([^/?@]+)((?:\/[^?]*)?)(?:\?(.*))?$/i;
-const HOST_AND_PORT = /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::(\d{1,5}))?$/i;
+/**
+ * Sets apart the two things that `URL` cannot read: a list of hosts, and a password with a bare
+ * `/`, `?` or `#`, which the manual allows.
+ */
+const URL_PARTS = /^redis(s)?(\+sentinel)?:\/\/(?:(.*)@)?([^/?@]+)([/?].*)?$/i;
 const REDIS_PORT = 6379;
 const SENTINEL_PORT = 26379;
 const PARAMETERS = ['sentinelUsername', 'sentinelPassword'];
@@ -35,18 +38,21 @@ function decode(text: string | undefined): string | undefined {
 }
 
 function parseHost(text: string, defaultPort: number): { host: string; port: number } {
-  const [, ipv6, name, digits] = HOST_AND_PORT.exec(text) ?? [];
-  const host = ipv6 ?? name;
-  const port = Number(digits ?? defaultPort);
-  if (!host || port < 1 || port > 65535) throw malformed('has a bad host or port');
-  return { host, port };
+  const url = URL.parse(`redis://${text}`);
+  if (!url?.hostname || url.port === '0' || /[#%]/.test(url.href)) {
+    throw malformed('has a bad host or port');
+  }
+  return { host: url.hostname.replace(/^\[|\]$/g, ''), port: Number(url.port || defaultPort) };
 }
 
-/** `new URL` cannot do this: it refuses a list of hosts. */
 export function parseRedisUrl(url: string): RedisAddress {
   const parts = URL_PARTS.exec(url.trim());
   if (!parts) throw malformed('cannot be read');
-  const [, tls, sentinel, credentials = '', hostList = '', path = '', query = ''] = parts;
+  const [, tls, sentinel, credentials = '', hostList = '', rest = ''] = parts;
+  // In a sentinel's password, + would be read as a space and # as the start of a fragment.
+  const { pathname, searchParams: parameters } = new URL(
+    `redis://host${rest.replace(/[+#]/g, encodeURIComponent)}`,
+  );
 
   // An @ in a parameter would make the rest of that secret look like the host.
   if (credentials.includes('?sentinel')) throw malformed('has an @ in a parameter (write %40)');
@@ -54,14 +60,12 @@ export function parseRedisUrl(url: string): RedisAddress {
   const hosts = hostList.split(',').map((h) => parseHost(h, sentinel ? SENTINEL_PORT : REDIS_PORT));
   if (!sentinel && hosts.length > 1) throw malformed('has several hosts');
 
-  const segments = path.split('/').filter(Boolean);
+  const segments = pathname.split('/').filter(Boolean);
   const master = sentinel && decode(segments.shift());
   if (sentinel && !master) throw malformed('does not name the master');
   const db = segments.join('/');
   if (!/^\d*$/.test(db)) throw malformed('has a database that is not a number');
 
-  // A plus sign is common in passwords, and would be read as a space.
-  const parameters = new URLSearchParams(query.replaceAll('+', '%2B'));
   if ([...parameters.keys()].some((name) => !sentinel || !PARAMETERS.includes(name))) {
     throw malformed(`has an unknown parameter (Sentinel takes ${PARAMETERS.join(' and ')})`);
   }
