@@ -1,12 +1,19 @@
 // Where an actor's state lies in the store, and in what form. docs/actors.md describes both.
 
 import { messageOf } from '@troupe/shared/errors/thrown';
-import { decodeValue, encodeValue } from './codec.js';
+import { encodeValue, PLAIN, packPlain, TAGGED, unpackPlain } from './codec.js';
+import { flatten, Identities, type PendingRead } from './forms.js';
+import { addTable, applyTable, needsTable } from './identities.js';
+import { revive, reviveWithIdentities } from './revive.js';
 
-/** The first byte of every record. Change it whenever an older Troupe could misread the rest. */
+/** The first byte of a record. Add a version whenever an older Troupe could misread the rest. */
 const FORMAT_VERSION = 1;
-/** A list of two, whose first item is the codec's layout. */
-const STARTS_OF_VALUE = ['9201', '9202'];
+/** Only for a state that is an array and needs a table, since Troupe 0.1 has no tag for arrays. */
+const TAGGED_ARRAY_VERSION = 3;
+/** In MessagePack, the start of a list of two: here the layout and the form. */
+const PAIR = 0x92;
+/** State cannot hold a `Request` or `Response` at any depth: a body can be read only once. */
+const NO_BODIES = -1;
 export const MAX_STATE_BYTES = 1024 * 1024;
 
 /** Every store key of an application's actors starts with this. A name has no slash. */
@@ -21,32 +28,56 @@ export function actorStateKey(application: string, deployment: string, key: stri
 
 /** The record is a buffer of its own, fit to keep. It is a promise only if the state has a `Blob`. */
 export function encodeState(state: unknown): Buffer | Promise<Buffer> {
-  const encoded = encodeValue(state, -1);
-  return encoded instanceof Promise ? encoded.then(toRecord) : toRecord(encoded);
+  const reads: PendingRead[] = [];
+  const identities = new Identities();
+  const form = flatten(state, reads, NO_BODIES, identities);
+  function finish(): Buffer {
+    if (!needsTable(identities)) {
+      return toRecord(FORMAT_VERSION, Object.is(form, state) ? PLAIN : TAGGED, form);
+    }
+    const version = Array.isArray(form) ? TAGGED_ARRAY_VERSION : FORMAT_VERSION;
+    return toRecord(version, TAGGED, addTable(form as object, identities));
+  }
+  return reads.length === 0 ? finish() : Promise.all(reads.map((read) => read())).then(finish);
 }
 
-function toRecord(encoded: Uint8Array): Buffer {
+/** The size that `MAX_STATE_BYTES` limits: that of the record, were it to have no table. */
+export async function sizeWithoutTable(state: unknown): Promise<number> {
+  return 1 + (await encodeValue(state, NO_BODIES)).length;
+}
+
+/** Differs whenever what would be stored of `value` does, but for the content of a `Blob`. */
+export function fingerprintOf(value: unknown): string {
+  return packPlain(flatten(value, [], NO_BODIES)).toString('latin1');
+}
+
+function toRecord(version: number, layout: number, form: unknown): Buffer {
+  const encoded = packPlain([layout, form]);
   const record = Buffer.allocUnsafeSlow(1 + encoded.length);
-  record[0] = FORMAT_VERSION;
+  record[0] = version;
   record.set(encoded, 1);
   return record;
 }
 
 /** The state shares no memory with the record, so changing it in place leaves the record whole. */
 export function decodeState(record: Uint8Array): unknown {
-  const [version] = record;
-  if (version !== FORMAT_VERSION) {
+  const [version, start, layout] = record;
+  if (version !== FORMAT_VERSION && version !== TAGGED_ARRAY_VERSION) {
     throw new Error(
       `The stored state has format version ${version ?? 'none'}, and this Troupe reads only ` +
-        `version ${FORMAT_VERSION}. It is left as it is: run the Troupe that wrote it.`,
+        `versions ${FORMAT_VERSION} and ${TAGGED_ARRAY_VERSION}. It is left as it is: run the ` +
+        'Troupe that wrote it.',
     );
   }
   try {
-    // The codec trusts its input, and would take other MessagePack for `undefined`: a deletion.
-    if (!STARTS_OF_VALUE.includes(Buffer.from(record.subarray(1, 3)).toString('hex'))) {
+    // Other MessagePack could be read as `undefined`, which would count as a deletion.
+    if (start !== PAIR || (layout !== PLAIN && layout !== TAGGED)) {
       throw new Error('it is not an encoded value.');
     }
-    return decodeValue(Buffer.from(record.subarray(1)));
+    const [, form] = unpackPlain(Buffer.from(record.subarray(1))) as [number, unknown];
+    if (layout === PLAIN) return form;
+    const bare = applyTable(form);
+    return bare ? reviveWithIdentities(form, bare) : revive(form);
   } catch (error) {
     throw new Error(`The stored state is damaged, and is left as it is: ${messageOf(error)}`);
   }

@@ -1,8 +1,10 @@
 import { Packr } from 'msgpackr';
-import { flatten, type PendingRead, revive } from './forms.js';
+import { flatten, type PendingRead } from './forms.js';
+import { revive } from './revive.js';
 
-const PLAIN = 1;
-const TAGGED = 2;
+/** The layouts of an encoded value: whether its form is the value itself, or has tags. */
+export const PLAIN = 1;
+export const TAGGED = 2;
 
 // No records and no extensions: both keep state that two processes would have to agree on.
 const packr = new Packr({ useRecords: false, mapsAsObjects: true, variableMapSize: true });

@@ -1,15 +1,16 @@
-// Turns values into plain data that msgpack carries faithfully, and back. Whatever is not plain
+// Turns values into forms: plain data that msgpack carries faithfully. Whatever is not plain
 // becomes `{ [TAG]: name, value }`. Actor state is stored this way: add tags, and never change one.
 import { MAX_NESTING } from '../call/query.js';
 import { isTensor } from './tensor.js';
 
-const TAG = '\0';
+export const TAG = '\0';
 /** A body at the nesting limit must still fit inside an argument list and a few wrappers. */
-const MAX_DEPTH = MAX_NESTING * 2;
+export const MAX_DEPTH = MAX_NESTING * 2;
+const MAX_STEPS_SHOWN = 12;
 /** Keys that msgpackr would rename or act on, and our own. */
 const AWKWARD_KEYS = new Set([TAG, '__proto__', 'constructor', 'toJSON', 'hasOwnProperty']);
 
-const VIEWS = {
+export const VIEWS = {
   Int8Array,
   Uint8Array,
   Uint8ClampedArray,
@@ -23,17 +24,48 @@ const VIEWS = {
   BigUint64Array,
   DataView,
 };
-const ERRORS = { TypeError, RangeError, SyntaxError, ReferenceError, EvalError, URIError };
 
-type Fields = Record<string, unknown>;
-type Tagged = { [TAG]: string; value: unknown };
+export type Fields = Record<string, unknown>;
+export type Tagged = { [TAG]: string; value: unknown };
 export type PendingRead = () => Promise<void>;
 
-const tagged = (name: string, value: unknown): Tagged => ({ [TAG]: name, value });
+/** What `flatten` learns of a value's objects, when it is asked to. */
+export class Identities {
+  /** The one form of each object, which then stands in all of that object's places. */
+  readonly #forms = new Map<object, object>();
+  /** The forms of the objects that have no prototype. */
+  readonly bare = new Set<object>();
+  /** Some object is in more than one place. */
+  repeats = false;
+
+  unify(value: object, form: object): object {
+    const first = this.#forms.get(value);
+    if (first) {
+      this.repeats = true;
+      return first;
+    }
+    this.#forms.set(value, form);
+    if (form !== value && Object.getPrototypeOf(value) === null) this.bare.add(form);
+    return form;
+  }
+}
+
+export const tagged = (name: string, value: unknown): Tagged => ({ [TAG]: name, value });
 
 /** Returns the value itself, not a copy, when it is plain all through. */
-export function flatten(value: unknown, reads: PendingRead[], bodyDepth: number): unknown {
-  return new Flattener(reads, bodyDepth).visit(value);
+export function flatten(
+  value: unknown,
+  reads: PendingRead[],
+  bodyDepth: number,
+  identities?: Identities,
+): unknown {
+  return new Flattener(reads, bodyDepth, identities).visit(value);
+}
+
+/** Such as `.items[2].owner`. */
+export function describePath(path: readonly (string | number)[]): string {
+  const steps = path.slice(0, MAX_STEPS_SHOWN);
+  return steps.map((step) => (typeof step === 'number' ? `[${step}]` : `.${step}`)).join('');
 }
 
 class Flattener {
@@ -43,6 +75,7 @@ class Flattener {
   constructor(
     private readonly reads: PendingRead[],
     private readonly bodyDepth: number,
+    private readonly identities: Identities | undefined,
   ) {}
 
   visit(value: unknown): unknown {
@@ -74,7 +107,7 @@ class Flattener {
         ? this.#fields(value as Fields)
         : this.#instance(value);
     this.#ancestors.pop();
-    return form;
+    return this.identities ? this.identities.unify(value, form) : form;
   }
 
   #child(step: string | number, value: unknown): unknown {
@@ -95,7 +128,7 @@ class Flattener {
     return form;
   }
 
-  #fields(fields: Fields): unknown {
+  #fields(fields: Fields): object {
     const keys = Object.keys(fields);
     if (keys.some((key) => AWKWARD_KEYS.has(key) || !key.isWellFormed())) {
       const entries = keys.map((key) => [this.visit(key), this.#child(key, fields[key])]);
@@ -112,7 +145,7 @@ class Flattener {
     return form;
   }
 
-  #instance(value: object): unknown {
+  #instance(value: object): object {
     if (ArrayBuffer.isView(value)) {
       const name = Buffer.isBuffer(value) ? 'Buffer' : Reflect.get(value, Symbol.toStringTag);
       if (name !== 'Buffer' && !(name in VIEWS)) throw this.#refuse(`a ${name}`);
@@ -165,79 +198,7 @@ class Flattener {
   }
 
   #refuse(what: string): TypeError {
-    const steps = this.#path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${step}`));
-    const where = steps.length > 0 ? ` (at ${steps.slice(0, 12).join('')})` : '';
+    const where = this.#path.length > 0 ? ` (at ${describePath(this.#path)})` : '';
     return new TypeError(`Cannot send ${what} to another process${where}.`);
   }
-}
-
-export function revive(form: unknown): unknown {
-  if (typeof form !== 'object' || form === null) return form;
-  if (Array.isArray(form)) return form.map(revive);
-  if (TAG in form) return reviveTagged(form as Tagged);
-  const fields = form as Fields;
-  for (const key of Object.keys(fields)) fields[key] = revive(fields[key]);
-  return fields;
-}
-
-/** A copy, because the received bytes may be unaligned and pin a far larger buffer. */
-function ownBuffer(bytes: unknown): ArrayBuffer {
-  return new Uint8Array(bytes as Uint8Array).buffer;
-}
-
-function reviveTagged({ [TAG]: name, value }: Tagged): unknown {
-  switch (name) {
-    case 'utf16':
-      return Buffer.from(ownBuffer(value)).toString('utf16le');
-    case '-0':
-      return -0;
-    case 'BigInt':
-      return BigInt(value as string);
-    case 'Object':
-      return Object.fromEntries(revive(value) as [string, unknown][]);
-    case 'Buffer':
-      return Buffer.from(ownBuffer(value));
-    case 'ArrayBuffer':
-      return ownBuffer(value);
-    case 'Date':
-      return new Date(value as number);
-    case 'Map':
-      return new Map(revive(value) as [unknown, unknown][]);
-    case 'Set':
-      return new Set(revive(value) as unknown[]);
-    case 'URL':
-      return new URL(value as string);
-    case 'URLSearchParams':
-      return new URLSearchParams(value as string);
-    case 'Headers':
-      return new Headers(value as [string, string][]);
-    case 'RegExp':
-      return new RegExp(...(value as [string, string]));
-    case 'Error':
-      return reviveError(revive(value) as Fields);
-    case 'Blob':
-    case 'File':
-    case 'Request':
-    case 'Response':
-      return reviveWithBytes(name, value as WithBytes);
-    default:
-      return new VIEWS[name as 'Uint8Array'](ownBuffer(value));
-  }
-}
-
-type WithBytes = Pick<File, 'name' | 'type' | 'lastModified'> &
-  ResponseInit & { url: string; method: string; bytes: Uint8Array<ArrayBuffer> };
-
-function reviveWithBytes(kind: string, { bytes, ...fields }: WithBytes): unknown {
-  if (kind === 'Blob') return new Blob([bytes], fields);
-  if (kind === 'File') return new File([bytes], fields.name, fields);
-  if (kind === 'Response') return new Response(bytes, fields);
-  return new Request(fields.url, { ...fields, body: bytes });
-}
-
-function reviveError({ name, message, stack, cause, ...own }: Fields): Error {
-  const type = Object.hasOwn(ERRORS, name as string) ? ERRORS[name as 'TypeError'] : Error;
-  const error = new type(message as string, cause === undefined ? undefined : { cause });
-  if (error.name !== name) Object.defineProperty(error, 'name', { value: name, writable: true });
-  return Object.assign(error, own, { stack });
 }

@@ -16,6 +16,13 @@ interface Resident {
   hooks?: Promise<unknown> | undefined;
 }
 
+/** What the owner of an instance does to it while it loads. Either may throw, which fails the load. */
+export interface LoadSteps {
+  afterConstructor(instance: object): void;
+  /** After `setup()`, and after each `reconfigure()`. */
+  afterHook(instance: object): void;
+}
+
 /** Runs work that belongs to no request, though one may have set it off. */
 export function outsideRequests<Result>(work: () => Result): Result {
   return scopeStorage.run(undefined as never, work);
@@ -41,10 +48,10 @@ export class Residents {
     };
   }
 
-  /** `prepare` runs between the constructor and `setup()`. A load that fails leaves nothing here. */
-  load(key: string, prepare?: (instance: object) => void): Promise<object> {
+  /** A load that fails leaves nothing here. */
+  load(key: string, steps?: LoadSteps): Promise<object> {
     const resident: Resident = {
-      loaded: this.#loadInTime(key, prepare).then(
+      loaded: this.#loadInTime(key, steps).then(
         (instance) => {
           resident.instance = instance;
           this.#metrics.loaded.inc();
@@ -88,14 +95,14 @@ export class Residents {
     await Promise.all(this.#unloading.values());
   }
 
-  async #loadInTime(key: string, prepare?: (instance: object) => void): Promise<object> {
+  async #loadInTime(key: string, steps?: LoadSteps): Promise<object> {
     await this.#unloading.get(key);
     const { deployment, spec, log } = this.host;
     const instance = this.host.construct(key);
-    prepare?.(instance);
-    const starting = this.#start(instance, key);
+    steps?.afterConstructor(instance);
+    const starting = this.#start(instance, key, steps);
     if (await finishesWithin(starting, spec.startupTimeoutMs)) return instance;
-    // Nothing can stop it, but whatever it goes on to acquire can be given back.
+    // A running `setup()` cannot be stopped. If it ever ends, `teardown()` frees what it acquired.
     starting.then(
       () => this.#tearDown(key, instance),
       () => {},
@@ -105,14 +112,16 @@ export class Residents {
     throw new ServeError(503, message);
   }
 
-  async #start(instance: object, key: string): Promise<void> {
+  async #start(instance: object, key: string, steps?: LoadSteps): Promise<void> {
     const { host } = this;
     await host.runHook(instance, 'setup', key);
     try {
-      // A change that comes while this instance is loading reaches it in no other way.
+      steps?.afterHook(instance);
+      // `runHook` skips an instance that is loading, so a `userConfig` that changes now is seen here.
       for (let applied: unknown; !isDeepStrictEqual(applied, host.spec.userConfig); ) {
         applied = host.spec.userConfig;
         if (applied !== undefined) await host.runHook(instance, 'reconfigure', key, applied);
+        steps?.afterHook(instance);
       }
     } catch (error) {
       await this.#tearDown(key, instance);

@@ -2,6 +2,9 @@ import { decodeState } from '@troupe/protocol/codec/actor-state';
 import { LinkedQueue } from '@troupe/shared/async/linked-queue';
 import type { Residents } from '../residents.js';
 import { Actor, recordOf, type StoredState, sameState } from './actor.js';
+import { Claims } from './claims.js';
+import { readField } from './state-objects.js';
+import { StateOwner } from './state-owner.js';
 
 /** State is durable, so an actor that is evicted early costs only another `setup()`. */
 export const MAX_CACHED_ACTORS = 4096;
@@ -12,7 +15,9 @@ export class ActorCache {
   readonly #actors = new Map<string, Actor>();
   /** Those that no call is using, the longest idle first. */
   readonly #idle = new LinkedQueue<Actor>();
+  readonly #claims = new Claims();
   #bytes = 0;
+  #runningHooks = 0;
   /** What the initializer gives with no key. `null` if that cannot be encoded. */
   readonly #initial: Promise<StoredState | null>;
 
@@ -20,19 +25,21 @@ export class ActorCache {
     private readonly residents: Residents,
     sample: object,
   ) {
+    this.#claims.reserve(readField(sample, 'state'));
     this.#initial = (async () => recordOf(sample))().catch(() => null);
   }
 
   /** The key's actor, made anew unless it has seen exactly `stored`. It may still be `loading`. */
   checkOut(key: string, stored: StoredState): Actor {
     const known = this.#actors.get(key);
-    if (known && sameState(known.stored, stored)) {
+    if (known && sameState(known.stored, stored) && this.#isolateAfterHooks(known)) {
       known.queue?.remove(known);
       return known;
     }
     if (known) void this.evict(known);
     // A copy, because the store's answer may be a view that pins a much larger buffer.
-    const actor = new Actor(key, stored && new Uint8Array(stored));
+    const record = stored && new Uint8Array(stored);
+    const actor = new Actor(key, record, new StateOwner(key, this.#claims));
     this.#actors.set(key, actor);
     actor.loading = this.#load(actor);
     actor.loading.catch(() => this.evict(actor));
@@ -63,15 +70,45 @@ export class ActorCache {
     }
   }
 
+  /**
+   * Runs a hook that may change the state of every loaded actor. Each is isolated before its next
+   * call, and not at once: a call that is running may still hold objects that it has just added.
+   */
+  async duringHook(run: () => Promise<void>): Promise<void> {
+    this.#runningHooks++;
+    try {
+      await run();
+    } finally {
+      this.#runningHooks--;
+      for (const actor of this.#actors.values()) actor.mayShare = true;
+    }
+  }
+
+  /** False if the actor has to be loaded again, which then gives its caller the cause. */
+  #isolateAfterHooks(actor: Actor): boolean {
+    if (actor.loading || !(actor.mayShare || this.#runningHooks > 0)) return true;
+    actor.mayShare = false;
+    try {
+      actor.owner.isolate(actor.instance);
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
   async #load(actor: Actor): Promise<void> {
-    const { key, stored } = actor;
+    const { key, stored, owner } = actor;
     // Awaited, so that a slow `teardown()` slows new keys down and instances do not pile up.
     if (this.#actors.size > MAX_CACHED_ACTORS && this.#idle.first) {
       await this.evict(this.#idle.first);
       if (this.#actors.get(key) !== actor) return;
     }
-    actor.instance = await this.residents.load(key, (instance) => {
-      if (stored) Object.assign(instance, { state: decodeState(stored) });
+    actor.instance = await this.residents.load(key, {
+      afterConstructor(instance) {
+        if (stored) owner.install(instance, decodeState(stored));
+        else owner.isolate(instance);
+      },
+      afterHook: (instance) => owner.isolate(instance),
     });
     actor.baseline = await recordOf(actor.instance);
     // An initializer such as `{ id: randomUUID() }` differs from the sample's, and so is saved.

@@ -1,9 +1,13 @@
 // What callers are told. The store's own message names its address, so that goes only to the log.
 import { MAX_STATE_BYTES } from '@troupe/protocol/codec/actor-state';
 import { ServeError } from '@troupe/shared/errors/serve-error';
+import { StoreFull } from '@troupe/store/store';
 
-export function storeDown(deployment: string): ServeError {
-  const message = `${deployment} cannot reach the store that holds its state. Nothing was changed.`;
+export function storeFailed(deployment: string, cause: unknown): ServeError {
+  const message =
+    cause instanceof StoreFull
+      ? `The store that holds the state of ${deployment} is full. Nothing was changed.`
+      : `${deployment} cannot reach the store that holds its state. Nothing was changed.`;
   return new ServeError(503, message);
 }
 

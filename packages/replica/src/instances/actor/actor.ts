@@ -1,6 +1,7 @@
 import { decodeState, encodeState } from '@troupe/protocol/codec/actor-state';
 import type { LinkedQueue, Queueable } from '@troupe/shared/async/linked-queue';
 import { messageOf } from '@troupe/shared/errors/thrown';
+import type { StateOwner } from './state-owner.js';
 
 /** A record as the store holds it, or `undefined` for no state. */
 export type StoredState = Uint8Array | undefined;
@@ -31,6 +32,8 @@ export class Actor implements Queueable<Actor> {
   baseline: StoredState = undefined;
   /** Loading the key again would not give `baseline`, so even a call that only reads commits it. */
   unsaved = false;
+  /** A hook has run since the last call, and may have put shared objects into `state`. */
+  mayShare = false;
   idleSince = 0;
   /** What it counts for in the cache. */
   bytes = 0;
@@ -39,6 +42,7 @@ export class Actor implements Queueable<Actor> {
     readonly key: string,
     /** What the store held when this instance last saw it. */
     public stored: StoredState,
+    readonly owner: StateOwner,
   ) {}
 
   committed(record: StoredState): void {
@@ -48,8 +52,9 @@ export class Actor implements Queueable<Actor> {
 
   /** Undoes what a call did to `state`. One that did nothing to it leaves the same objects. */
   restore(): void {
-    if (this.#isUntouched()) return;
-    this.instance.state = this.baseline && decodeState(this.baseline);
+    // Even a state with the same values may now be made of objects that other keys can reach.
+    if (this.#isUntouched()) this.owner.isolate(this.instance);
+    else this.owner.install(this.instance, this.baseline && decodeState(this.baseline));
   }
 
   #isUntouched(): boolean {

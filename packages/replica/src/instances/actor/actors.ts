@@ -37,6 +37,10 @@ export class Actors extends KeyedInstances {
     await this.#locks.store.open().catch(() => {});
   }
 
+  override reconfigure(userConfig: unknown): Promise<void> {
+    return this.#home.cache.duringHook(() => super.reconfigure(userConfig));
+  }
+
   override teardown(): Promise<void> {
     clearInterval(this.#sweeper);
     return super.teardown();

@@ -70,7 +70,7 @@ export class KeyLock {
     }
   }
 
-  /** A stream's clock stands still while its reader is behind, and then starts afresh. */
+  /** A stream has no deadline while its reader is behind, and a whole timeout once it reads on. */
   #neededUntil(now: number): number {
     const { hasCredit, deadline, timeoutMs } = this.invocation;
     return hasCredit ? deadline : now + timeoutMs;

@@ -4,19 +4,19 @@ import { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Claim } from '@troupe/store/store';
 import type { Invocation } from '../../calls/invocation.js';
 import type { InstanceHost } from '../instances.js';
-import { storeDown } from './actor-errors.js';
+import { storeFailed } from './actor-errors.js';
 import { KeyLock } from './key-lock.js';
 import { LockStore } from './lock-store.js';
 
 const FIRST_PAUSE_MS = 2;
 const LONGEST_PAUSE_MS = 20;
-/** Calls closer together than this leave a waiting replica no sure gap: they are one streak. */
+/** Calls closer together than this form a streak: a waiting replica may poll and miss every gap. */
 const STREAK_GAP_MS = 2 * LONGEST_PAUSE_MS;
 /** After a streak this long, the next call goes through the turnstile. */
 const MAX_STREAK_MS = 200;
 /** Renewed at each attempt, so it runs out only when its holder has died or frozen. */
 const TURNSTILE_TTL_MS = 1000;
-/** A holder that our route does not list may be newer than the route, which gets this long. */
+/** A holder that our route does not list may just be new. The route gets this long to catch up. */
 const ROUTE_LAG_MS = 250;
 
 /**
@@ -48,7 +48,7 @@ export class KeyLocks {
       }
     } catch (error) {
       this.#streaks.delete(claim.key);
-      throw error instanceof ServeError ? error : storeDown(deployment);
+      throw error instanceof ServeError ? error : storeFailed(deployment, error);
     }
     if (!this.#streaks.has(claim.key)) {
       this.#streaks.set(claim.key, { began: performance.now(), ended: Number.POSITIVE_INFINITY });
@@ -81,7 +81,7 @@ export class KeyLocks {
   }
 
   async #waitFor(lock: KeyLock, invocation: Invocation): Promise<void> {
-    // No state has this key, since the slash in an actor's own key is escaped.
+    // This cannot be the store key of any state, since a slash in an actor's key is escaped.
     const turnstile: Claim = { key: `${lock.claim.key}/next`, token: lock.claim.token };
     let blocker: string | undefined;
     let blockedSince = 0;
@@ -103,7 +103,7 @@ export class KeyLocks {
     }
   }
 
-  /** Our own earlier call has ended, since a key's calls run one at a time here. */
+  /** A lock in this replica's own name is a leftover, since a key's calls run one at a time here. */
   #isGone(token: string, blockedSince: number): boolean {
     const { replicaId, ownRoute } = this.host;
     const holder = token.slice(0, token.lastIndexOf(':'));

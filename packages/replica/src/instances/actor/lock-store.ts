@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '@troupe/shared/errors/thrown';
-import type { Claim, LockResult, Store } from '@troupe/store/store';
+import { type Claim, type LockResult, type Store, StoreFull } from '@troupe/store/store';
 import type { InstanceHost } from '../instances.js';
 
 const RETRY_PERIOD_MS = 250;
@@ -58,7 +58,11 @@ export class LockStore {
     const now = performance.now();
     if (now - this.#warnedAt > WARNING_PERIOD_MS) {
       this.#warnedAt = now;
-      this.host.log.warn(`Actor calls fail until the store is back. ${messageOf(error)}`);
+      const effect =
+        error instanceof StoreFull
+          ? 'Actor calls that add to their state fail until the store has room.'
+          : 'Actor calls fail until the store is back.';
+      this.host.log.warn(`${effect} ${messageOf(error)}`);
     }
     throw error;
   };

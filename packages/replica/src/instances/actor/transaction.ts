@@ -1,12 +1,15 @@
-import { MAX_STATE_BYTES } from '@troupe/protocol/codec/actor-state';
+import { MAX_STATE_BYTES, sizeWithoutTable } from '@troupe/protocol/codec/actor-state';
 import type { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Counter } from '@troupe/shared/metrics/recorder';
 import type { Reply } from '../../output/reply.js';
 import type { Checkout } from '../instances.js';
 import { type Actor, recordOf, type StoredState, sameState } from './actor.js';
 import type { ActorCache } from './actor-cache.js';
-import { commitUnknown, keyLost, stateTooLarge, storeDown } from './actor-errors.js';
+import { commitUnknown, keyLost, stateTooLarge, storeFailed } from './actor-errors.js';
 import { type KeyLock, mayHaveApplied } from './key-lock.js';
+
+/** The table of a state's identities does not count towards its limit, but it is bounded too. */
+const MAX_RECORD_BYTES = 8 * MAX_STATE_BYTES;
 
 export const COMMIT_OUTCOMES = [
   'committed',
@@ -39,7 +42,10 @@ export class Transaction implements Checkout {
     this.instance = actor.instance;
   }
 
-  /** A stream stops when its key is lost, and has no length by which it could seem whole early. */
+  /**
+   * A stream stops when its key is lost. It gets no `content-length`, by which a client would take
+   * it for complete before the commit.
+   */
   guard(reply: Reply): Reply {
     const { head, body } = reply;
     if (body instanceof Uint8Array) return reply;
@@ -65,7 +71,7 @@ export class Transaction implements Checkout {
       const unknown = changed && mayHaveApplied(error);
       if (unknown) this.#ending = 'evict';
       commits[unknown ? 'unknown' : 'unavailable'].inc();
-      throw unknown ? commitUnknown(deployment) : storeDown(deployment);
+      throw unknown ? commitUnknown(deployment) : storeFailed(deployment, error);
     }
     if (!held) {
       this.#ending = 'evict';
@@ -85,7 +91,7 @@ export class Transaction implements Checkout {
     const { deployment } = this.home;
     return await this.lock.free().then(
       (held) => (held ? undefined : keyLost(deployment)),
-      () => storeDown(deployment),
+      (error: unknown) => storeFailed(deployment, error),
     );
   }
 
@@ -96,7 +102,7 @@ export class Transaction implements Checkout {
     try {
       if (this.#ending === 'restore') actor.restore();
     } catch {
-      // The user's `state` is frozen, or a setter that threw.
+      // The instance is frozen, `state` is a setter that threw, or it holds another key's object.
       this.#ending = 'evict';
     }
     if (this.#ending === 'evict') void cache.evict(actor);
@@ -105,9 +111,15 @@ export class Transaction implements Checkout {
 
   async #encode(): Promise<StoredState> {
     try {
+      this.actor.owner.isolate(this.instance);
       const record = await recordOf(this.instance);
       if (!record || record.length <= MAX_STATE_BYTES) return record;
-      throw stateTooLarge(this.home.deployment, record.length);
+      const bytes =
+        record.length > MAX_RECORD_BYTES
+          ? record.length
+          : await sizeWithoutTable(this.actor.instance.state);
+      if (bytes <= MAX_STATE_BYTES) return record;
+      throw stateTooLarge(this.home.deployment, bytes);
     } catch (error) {
       this.home.commits.refused.inc();
       throw error;
