@@ -7,8 +7,7 @@ import {
   type StatusObject,
   status,
 } from '@grpc/grpc-js';
-import { Call } from '@troupe/router/call';
-import { definition, ServiceMetadata } from '../../packages/proxy/test/bento-messages.js';
+import { Call, definition, ServiceMetadata } from '../../packages/proxy/test/bento-messages.js';
 
 const { Check, Watch } = definition['grpc.health.v1.Health'];
 

@@ -1,6 +1,5 @@
 import type { Surface } from '@troupe/protocol/control/manifest';
-import type { IngressRoute } from '@troupe/protocol/control/routes';
-import type { Router } from '@troupe/router/router';
+import type { IngressRoute, Route } from '@troupe/protocol/control/routes';
 import { Routers } from '@troupe/router/routers';
 import { RemoteError, ServeError } from '@troupe/shared/errors/serve-error';
 import { publicError, toError } from '@troupe/shared/errors/thrown';
@@ -8,7 +7,9 @@ import type { Logger } from '@troupe/shared/log/logger';
 import { METRICS } from '@troupe/shared/metrics/catalogue';
 import { Recorder } from '@troupe/shared/metrics/recorder';
 import type { Transport } from '@troupe/transport/transport';
-import { BodyBudget } from './body-budget.js';
+import { BodyBudget } from './limits/body-budget.js';
+import type { ClientLimits } from './limits/client-limits.js';
+import { ReplyBudget } from './limits/reply-budget.js';
 import { RequestMetrics } from './request-metrics.js';
 
 /** An application, as the proxy serves it. */
@@ -22,7 +23,7 @@ export interface Ingress {
   apiNames: ReadonlySet<string>;
   /** Its first replicas have started. Before that, calls wait. */
   ready: boolean;
-  router: Router;
+  route: Route;
 }
 
 /** What every protocol of one proxy shares: the applications, the limits and the metrics. */
@@ -30,8 +31,10 @@ export class Gateway {
   /** Longest prefix first. A new array at each change. */
   ingresses: readonly Ingress[] = [];
   draining = false;
+  /** Protocols reach these only through an `Admission`. */
   readonly routers: Routers;
   readonly bodies: BodyBudget;
+  readonly replies = new ReplyBudget();
   readonly recorder = new Recorder();
   readonly httpMetrics = new RequestMetrics(
     this.recorder,
@@ -47,30 +50,36 @@ export class Gateway {
   #hasHadRoutes = false;
 
   constructor(
-    transport: Transport,
-    readonly maxBodyBytes: number,
+    private readonly transport: Transport,
+    readonly limits: ClientLimits,
     readonly log: Logger,
     onStarved: () => void,
   ) {
     // By application, so that its queue outlives a release whose ingress has another name.
     this.routers = new Routers(transport, onStarved, (route) => route.application);
-    this.bodies = new BodyBudget(maxBodyBytes);
+    this.bodies = new BodyBudget(limits.maxBodyBytes);
   }
 
   /** Whether a load balancer should send requests here. */
   get healthy(): boolean {
-    return this.#hasHadRoutes && !this.draining;
+    return this.whyUnhealthy === undefined;
+  }
+
+  get whyUnhealthy(): string | undefined {
+    if (this.draining) return 'Draining.';
+    return (
+      this.transport.fault ?? (this.#hasHadRoutes ? undefined : 'No application is ready yet.')
+    );
   }
 
   update(routes: readonly IngressRoute[]): void {
     this.routers.update(routes.map(({ route }) => route));
     this.ingresses = routes
-      .map(({ route: { application }, ...ingress }) => ({
+      .map((ingress) => ({
         ...ingress,
-        application,
+        application: ingress.route.application,
         rootPath: ingress.routePrefix === '/' ? '' : ingress.routePrefix,
         apiNames: new Set(ingress.surface.apis.map(({ name }) => name)),
-        router: this.routers.get(application) as Router,
       }))
       .sort((a, b) => b.rootPath.length - a.rootPath.length);
     this.#informed = true;
@@ -94,6 +103,11 @@ export class Gateway {
       this.log.error(`Cannot answer: ${message}`, { requestId, stack });
     }
     return publicError(thrown);
+  }
+
+  /** For a failure that comes too late to be the response's status. */
+  logCut({ status, code, message }: ServeError, requestId: string): void {
+    this.log.warn(`The response was cut short: ${message}`, { requestId, status, code });
   }
 
   /** A proxy that has not heard from a controller cannot say that something does not exist. */

@@ -2,18 +2,18 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { finishesWithin } from '@troupe/shared/async/deferred';
 import type { Logger } from '@troupe/shared/log/logger';
+import { standardOutputFault } from '@troupe/shared/log/standard-output';
 import { SeriesTable } from '@troupe/shared/metrics/series';
+import { installation } from '@troupe/shared/process/installation';
 import { tuneHeapForRequests } from '@troupe/shared/process/tune-heap';
 import { Membership } from '@troupe/transport/membership';
 import type { Transport } from '@troupe/transport/transport';
 import { Gateway } from './gateway.js';
 import { HttpServer, type HttpSettings } from './http/http-server.js';
+import type { ClientLimits } from './limits/client-limits.js';
 
-export interface ProxySettings extends HttpSettings {
+export interface ProxySettings extends HttpSettings, ClientLimits {
   grpcPort: number | undefined;
-  maxBodyBytes: number;
-  sendTimeoutMs?: number;
-  receiveTimeoutMs?: number;
   /** How long health checks fail before the ports close, for a load balancer to notice. */
   drainDelayMs: number;
   /** How long running requests then have. */
@@ -28,14 +28,19 @@ export interface RunningProxy {
   stop(): Promise<void>;
 }
 
+function faultsOf(transport: Transport): { faults?: string[] } {
+  const faults = [transport.fault, standardOutputFault()].filter((fault) => fault !== undefined);
+  return faults.length > 0 ? { faults } : {};
+}
+
 export async function startProxy(
   settings: ProxySettings,
   transport: Transport,
   log: Logger,
 ): Promise<RunningProxy> {
-  const { host, grpcPort, maxBodyBytes } = settings;
+  const { host, grpcPort } = settings;
   let membership: Membership | undefined;
-  const gateway = new Gateway(transport, maxBodyBytes, log, () => membership?.reportSoon());
+  const gateway = new Gateway(transport, settings, log, () => membership?.reportSoon());
   const http = new HttpServer(gateway, settings);
   const url = await http.listen();
   const grpc =
@@ -57,12 +62,14 @@ export async function startProxy(
       type: 'proxy',
       id,
       epoch,
+      version: installation().version,
       applications: gateway.ingresses.map(({ application }) => application),
     }),
     report: (first) => ({
       type: 'report',
       demand: gateway.routers.takeDemand(),
       series: series.collect(first),
+      ...faultsOf(transport),
     }),
     obey(instruction) {
       if (instruction.type === 'ingresses') gateway.update(instruction.ingresses);

@@ -2,14 +2,15 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { type ClientHttp2Session, connect, constants } from 'node:http2';
 import { status } from '@grpc/grpc-js';
-import { Call } from '@troupe/router/call';
 import { createLogger } from '@troupe/shared/log/logger';
 import { eventually } from '../../../test/support/eventually.js';
 import { Gateway } from '../src/gateway.js';
 import { type GrpcServer, startGrpcServer } from '../src/grpc/grpc-server.js';
-import { hex } from './bento-messages.js';
+import { Call, hex } from './bento-messages.js';
 
-const BUDGET_BYTES = 512 * 2 ** 20;
+const LIMITS = { maxBodyBytes: 2 ** 20, sendTimeoutMs: 60_000, receiveTimeoutMs: 30_000 };
+/** With the room that is kept for small bodies. */
+const BUDGET_BYTES = (512 + 32) * 2 ** 20;
 const FREE_BYTES = 1000;
 /** The frame header of a message of 65,536 bytes, and the first 600 of them. */
 const UNFINISHED = Buffer.concat([hex('00 00 01 00 00'), Buffer.alloc(600)]);
@@ -20,7 +21,7 @@ describe('the gRPC server, before it has heard from a controller', () => {
   let session: ClientHttp2Session;
 
   beforeEach(async () => {
-    gateway = new Gateway({} as never, 2 ** 20, createLogger('error'), () => {});
+    gateway = new Gateway({} as never, LIMITS, createLogger('error'), () => {});
     server = await startGrpcServer(gateway, { host: '127.0.0.1', port: 0 });
     session = connect(`http://${server.address}`);
   });

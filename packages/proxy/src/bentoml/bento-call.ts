@@ -1,12 +1,10 @@
-import type { Query } from '@troupe/protocol/call/query';
 import { encodeValue } from '@troupe/protocol/codec/codec';
-import { ServeError } from '@troupe/shared/errors/serve-error';
+import type { IoShape } from '@troupe/protocol/control/manifest';
 import type { Gateway, Ingress } from '../gateway.js';
 import type { GrpcExchange } from '../grpc/grpc-exchange.js';
-import { timeoutOf } from '../http/request-headers.js';
 import { Allowance } from '../rpc/allowance.js';
-import { CollectingCall } from '../rpc/collecting-call.js';
 import { invalidInput, quote } from '../rpc/input-checks.js';
+import { callForWholeReply, type WholeReply } from '../rpc/whole-reply.js';
 import { checkAccepted, toInput } from './content-to-input.js';
 import { readApiName, readRequestContent } from './read-content.js';
 import { replyToContent } from './reply-to-content.js';
@@ -27,13 +25,24 @@ export function chooseIngress(gateway: Gateway, asked: string | undefined): Ingr
   );
 }
 
+interface StartedCall {
+  pending: Promise<WholeReply>;
+  output: IoShape | undefined;
+  isSerialized: boolean;
+}
+
 /** `BentoService.Call`, from the request's bytes to the response's. */
-export async function answerCall(exchange: GrpcExchange, request: Buffer): Promise<Buffer> {
-  const { gateway, headers } = exchange;
-  const { application, routePrefix, rootPath, surface, router } = chooseIngress(
-    gateway,
-    headers.application,
-  );
+export async function answerCall(exchange: GrpcExchange): Promise<Buffer> {
+  const { pending, output, isSerialized } = await startCall(exchange);
+  return writeResponse(await replyToContent(await pending, output, isSerialized));
+}
+
+/** Returns before the reply comes, so that only the query stays in memory while the call waits. */
+async function startCall(exchange: GrpcExchange): Promise<StartedCall> {
+  const { admission, gateway, headers } = exchange;
+  const request = await exchange.readMessage();
+  const ingress = chooseIngress(gateway, headers.application);
+  const { application, routePrefix, rootPath, surface } = ingress;
   const name = readApiName(request);
   const apis = callableApis(surface);
   const api = apis.find((each) => each.name === name);
@@ -44,38 +53,22 @@ export async function answerCall(exchange: GrpcExchange, request: Buffer): Promi
       `Unknown api_name ${quote(name)}. The application "${application}" has: ${names}.`,
     );
   }
-  // More than arrived, if the message was compressed.
-  const refusal = exchange.holdUpTo(request.length);
-  if (refusal) throw refusal;
+  admission.enter(ingress);
 
-  const allowance = new Allowance(gateway.maxBodyBytes);
+  const allowance = new Allowance(gateway.limits.maxBodyBytes);
   const content = readRequestContent(request, allowance);
   checkAccepted(content, api.input, quote(name));
   const isSerialized = content.kind === 'serialized_bytes';
-  const query: Query = {
-    origin: 'rpc',
-    method: name,
-    requestId: exchange.requestId,
-    headers: exchange.packedHeaders,
-    body: isSerialized
-      ? content.bytes
-      : await encodeValue([toInput(content, api.input, allowance)], 1),
-    contentType: isSerialized ? mediaTypeFor(content.bytes, api.input) : undefined,
-    key: keyOf(headers),
-    rootPath,
-    trace: exchange.span?.context,
-  };
-
-  const timeoutMs = Math.min(
-    timeoutOf(headers, router.route.requestTimeoutMs),
-    exchange.remainingMs,
-  );
-  if (exchange.closed || timeoutMs <= 0) throw new ServeError(504, 'The deadline has passed.');
-  const pending = new CollectingCall(query, timeoutMs, gateway.bodies);
-  exchange.onAbandoned = (cause) => pending.cancel(cause);
-  router.submit(pending.call);
-  const reply = await replyToContent(await pending.reply, api.output, isSerialized);
-  return writeResponse(reply);
+  const body = isSerialized
+    ? content.bytes
+    : await encodeValue([toInput(content, api.input, allowance)], 1);
+  // Serialized bytes are a view of the request, and keep all of it in memory.
+  admission.holdInstead(isSerialized ? request : body);
+  const query = admission.queryFor('rpc', name, body);
+  query.contentType = isSerialized ? mediaTypeFor(content.bytes, api.input) : undefined;
+  query.key = keyOf(headers);
+  const pending = callForWholeReply(admission, query, exchange.remainingMs);
+  return { pending, output: api.output, isSerialized };
 }
 
 /** Text metadata is ASCII only, so any other key comes as UTF-8 in binary metadata. */

@@ -1,154 +1,141 @@
-import {
-  Metadata,
-  ServerInterceptingCall,
-  type ServerInterceptingCallInterface,
-  type StatusObject,
-  status,
-} from '@grpc/grpc-js';
-import { packHeaders } from '@troupe/protocol/call/query';
-import { chooseRequestId } from '@troupe/protocol/call/request-id';
+import { Metadata, type ServerInterceptingCallInterface, status } from '@grpc/grpc-js';
 import type { ServeError } from '@troupe/shared/errors/serve-error';
-import { type Span, tracer } from '@troupe/shared/tracing/tracer';
+import { Admission } from '../admission/admission.js';
+import type { KnownHeaders } from '../admission/request-headers.js';
 import type { Gateway } from '../gateway.js';
-import { type KnownHeaders, traceOf } from '../http/request-headers.js';
-import { dropOverflowedDeadline, onBytesArrived, widenUploadWindow } from './bare-call.js';
+import type { Reader } from '../limits/reply-budget.js';
+import { SLICE_BYTES, SlicedWriter } from '../limits/sliced-writer.js';
+import { StallMeter, sendTimedOut } from '../limits/stalls.js';
+import {
+  amendStatus,
+  dropOverflowedDeadline,
+  encodingOf,
+  resetStream,
+  streamOf,
+  takeOverReading,
+} from './bare-call.js';
+import { endGrpcSpan, startGrpcSpan } from './grpc-span.js';
+import { PREFIX_BYTES, RequestMessage } from './request-message.js';
 import { toStatus } from './status.js';
-
-export const SERVICE_NAME = 'bentoml.grpc.v1.BentoService';
 
 /** A client gives up by its own clock, which started a little before ours. */
 const DEADLINE_SLACK_MS = 25;
-/** The codes that OpenTelemetry counts as the server's failures. */
-const SERVER_FAULTS = new Set([
-  status.UNKNOWN,
-  status.DEADLINE_EXCEEDED,
-  status.UNIMPLEMENTED,
-  status.INTERNAL,
-  status.UNAVAILABLE,
-]);
 
-const byMetadata = new WeakMap<Metadata, GrpcExchange>();
-
-/** One `Call`, from its headers to its status: the id, the metrics, and the one clean-up. */
-export class GrpcExchange {
+/** One `Call`, from its headers to its status: the messages, the metrics, and the one clean-up. */
+export class GrpcExchange implements Reader {
   /** The metadata, as HTTP headers. */
-  headers: KnownHeaders & Record<string, string> = {};
-  requestId = '';
-  span: Span | undefined;
-  /** Called if the call is over before it was answered. */
-  onAbandoned: ((cause: 'timeout' | 'abort') => void) | undefined;
-  /** What grpc-js is to use in place of the bare call. */
-  readonly intercepted: ServerInterceptingCall;
+  readonly headers: KnownHeaders & Record<string, string>;
+  readonly admission: Admission;
+  readonly #request: RequestMessage;
+  readonly #sending = new StallMeter();
   readonly #startedAt = performance.now();
+  #writer: SlicedWriter | undefined;
   #labels: [application: string, route: string] = ['', ''];
   #code: status | undefined;
-  #heldBytes = 0;
-  #closed = false;
-
-  static of(metadata: Metadata): GrpcExchange {
-    return byMetadata.get(metadata) as GrpcExchange;
-  }
 
   constructor(
     private readonly call: ServerInterceptingCallInterface,
+    metadata: Metadata,
     readonly gateway: Gateway,
-    onClosed: () => void,
   ) {
-    // grpc-js answers an oversized message and a passed deadline itself, beneath any interceptor.
-    const sendStatus = call.sendStatus.bind(call);
-    call.sendStatus = (final) => sendStatus(this.#complete(final));
+    this.headers = asHeaders(metadata);
+    this.admission = new Admission(gateway, this.headers, Object.entries(this.headers).flat());
+    this.#request = new RequestMessage(this.admission);
     dropOverflowedDeadline(call);
-    widenUploadWindow(call);
-    onBytesArrived(call, (count) => {
-      const refusal = this.holdUpTo(this.#heldBytes + count);
-      if (refusal) call.sendStatus(toStatus(refusal));
+    amendStatus(call, (final) => {
+      this.#code ??= final.code;
+      this.#writer?.stop();
+      return { ...final, metadata: this.#withRequestId(final.metadata ?? new Metadata()) };
     });
-    this.intercepted = new ServerInterceptingCall(call, {
-      start: (next) =>
-        next({
-          onReceiveMetadata: (metadata, pass) => pass(this.#begin(metadata)),
-          // Despite its name, this comes once at the end of every call.
-          onCancel: () => {
-            this.#close();
-            onClosed();
-          },
-        }),
-    });
-  }
-
-  get closed(): boolean {
-    return this.#closed;
   }
 
   get remainingMs(): number {
     return Number(this.call.getDeadline()) - Date.now();
   }
 
-  get packedHeaders(): string {
-    return packHeaders(Object.entries(this.headers).flat());
+  get stalledMs(): number {
+    return this.#sending.stalledMs;
   }
 
   /** Counts and traces this call under labels from the routing table, never from the client. */
   attribute(application: string, route: string): void {
+    if (this.admission.closed) return;
     this.#labels = [application, route];
-    this.span = tracer?.start(`${SERVICE_NAME}/Call`, {
-      parent: traceOf(this.headers),
-      kind: 'server',
-      attributes: {
-        'rpc.system': 'grpc',
-        'rpc.service': SERVICE_NAME,
-        'rpc.method': 'Call',
-        'troupe.application': application,
-        'troupe.route': route,
-        'troupe.request_id': this.requestId,
-      },
+    this.admission.span = startGrpcSpan(this.admission, application, route);
+  }
+
+  readMessage(): Promise<Buffer> {
+    return this.#request.read(takeOverReading(this.call), encodingOf(this.call));
+  }
+
+  /** Throws if the proxy has no room to hold the message until the client has read it. */
+  respond(message: Uint8Array): void {
+    const { call } = this;
+    if (this.admission.closed || this.#code !== undefined) return;
+    const dropped = this.gateway.replies.hold(this, message.length);
+    if (dropped) throw dropped;
+    // Not before: a client's retry policy gives up on a call once it has had headers.
+    call.sendMetadata(this.#withRequestId(new Metadata()));
+    const prefix = Buffer.alloc(PREFIX_BYTES);
+    prefix.writeUInt32BE(message.length, 1);
+    // A slice that is stuck in a stalled connection outlives the call, and must not pin the rest.
+    const isSliced = message.length > SLICE_BYTES;
+    this.#writer = new SlicedWriter({
+      write: (slice, done) => streamOf(call).write(isSliced ? Buffer.from(slice) : slice, done),
+      sent: (chunk) => chunk !== prefix && call.sendStatus({ code: status.OK, details: 'OK' }),
+      failed: (thrown) => this.cut(this.admission.disclose(thrown)),
     });
+    this.#writer.write(prefix);
+    this.#writer.write(message);
   }
 
-  /** Holds that much of the proxy's budget until the call ends, or says why it cannot. */
-  holdUpTo(totalBytes: number): ServeError | undefined {
-    if (this.#closed || totalBytes <= this.#heldBytes) return undefined;
-    const refusal = this.gateway.bodies.hold(totalBytes - this.#heldBytes);
-    if (!refusal) this.#heldBytes = totalBytes;
-    return refusal;
+  fail(thrown: unknown): void {
+    const error = this.admission.disclose(thrown);
+    if (!this.admission.closed) this.call.sendStatus(toStatus(error));
   }
 
-  replyMetadata(metadata = new Metadata()): Metadata {
-    metadata.set('x-request-id', this.requestId);
-    return metadata;
+  sweep(elapsedMs: number): void {
+    this.#request.sweep(elapsedMs);
+    if (!this.#writer) return;
+    const stalledMs = this.#sending.observe(this.#writer.sentBytes, elapsedMs);
+    if (stalledMs >= this.gateway.limits.sendTimeoutMs) this.cut(sendTimedOut(stalledMs));
   }
 
-  disclose(thrown: unknown): StatusObject {
-    return toStatus(this.gateway.disclose(thrown, this.requestId));
+  cut(error: ServeError): void {
+    this.stop(error);
+    resetStream(this.call);
   }
 
-  #begin(metadata: Metadata): Metadata {
-    byMetadata.set(metadata, this);
-    const asText = (value: string | Buffer): string =>
-      typeof value === 'string' ? value : value.toString('base64');
-    const entries = Object.entries(metadata.toJSON());
-    this.headers = Object.fromEntries(
-      entries.map(([name, all]) => [name, all.map(asText).join(', ')]),
-    );
-    this.requestId = chooseRequestId(this.headers['x-request-id']);
-    return metadata;
+  /** Logs and counts the call as failed by `error`, for which it is too late to send a status. */
+  stop(error: ServeError): void {
+    if (this.admission.closed) return;
+    this.#code = toStatus(error).code;
+    this.gateway.logCut(error, this.admission.requestId);
+    this.close();
   }
 
-  #complete<Final extends { code: status; metadata?: Metadata | null }>(final: Final): Final {
-    this.#code ??= final.code;
-    return { ...final, metadata: this.replyMetadata(final.metadata ?? undefined) };
-  }
-
-  #close(): void {
-    this.#closed = true;
+  close(): void {
+    const { admission, gateway } = this;
+    if (admission.closed) return;
     const hasExpired = this.remainingMs < DEADLINE_SLACK_MS;
     const code = this.#code ?? (hasExpired ? status.DEADLINE_EXCEEDED : status.CANCELLED);
-    this.onAbandoned?.(hasExpired ? 'timeout' : 'abort');
-    const { bodies, grpcMetrics } = this.gateway;
-    bodies.release(this.#heldBytes);
+    admission.close(hasExpired ? 'timeout' : 'abort');
+    this.#writer?.stop();
+    gateway.replies.releaseAll(this);
     const seconds = (performance.now() - this.#startedAt) / 1000;
-    grpcMetrics.of(...this.#labels).record(status[code], seconds);
-    this.span?.setAttributes({ 'rpc.grpc.status_code': code });
-    this.span?.end(SERVER_FAULTS.has(code) ? new Error(`gRPC ${status[code]}`) : undefined);
+    gateway.grpcMetrics.of(...this.#labels).record(status[code], seconds);
+    if (admission.span) endGrpcSpan(admission.span, code);
   }
+
+  #withRequestId(metadata: Metadata): Metadata {
+    metadata.set('x-request-id', this.admission.requestId);
+    return metadata;
+  }
+}
+
+function asHeaders(metadata: Metadata): Record<string, string> {
+  const asText = (value: string | Buffer): string =>
+    typeof value === 'string' ? value : value.toString('base64');
+  const entries = Object.entries(metadata.toJSON());
+  return Object.fromEntries(entries.map(([name, all]) => [name, all.map(asText).join(', ')]));
 }

@@ -3,27 +3,30 @@ import {
   type handleUnaryCall,
   Server,
   ServerCredentials,
-  ServerInterceptingCall,
   type ServiceDefinition,
 } from '@grpc/grpc-js';
 import { loadSync } from '@grpc/proto-loader';
 import { ReflectionService } from '@grpc/reflection';
-import { deferred, finishesWithin } from '@troupe/shared/async/deferred';
-import { ServeError } from '@troupe/shared/errors/serve-error';
+import { finishesWithin } from '@troupe/shared/async/deferred';
 import { publicError } from '@troupe/shared/errors/thrown';
 import { builtFile } from '@troupe/shared/process/installation';
 import { listen } from '@troupe/shared/process/listen';
-import { answerCall, chooseIngress } from '../bentoml/bento-call.js';
+import { chooseIngress } from '../bentoml/bento-call.js';
 import { writeServiceMetadata } from '../bentoml/service-metadata.js';
 import type { Gateway } from '../gateway.js';
+import { MAX_CONNECTIONS } from '../limits/client-limits.js';
 import { forReflection } from './descriptors.js';
-import { GrpcExchange, SERVICE_NAME } from './grpc-exchange.js';
+import { SERVICE_NAME } from './grpc-span.js';
 import { Health } from './health.js';
+import { OpenCalls } from './open-calls.js';
+import { MAX_SIDE_CALL_BYTES } from './side-call.js';
 import { toStatus } from './status.js';
 
 /** How long the last replies get to leave. An open reflection stream must not hold up the exit. */
 const GOODBYE_MS = 1000;
-const DRAINING = new ServeError(503, 'This proxy is shutting down. Try again.');
+/** A connection with no call is closed after this long, and one with calls is pinged. */
+const IDLE_MS = 300_000;
+const PING_TIMEOUT_MS = 60_000;
 
 export interface GrpcServer {
   address: string;
@@ -36,23 +39,15 @@ export async function startGrpcServer(
   gateway: Gateway,
   settings: { host: string; port: number },
 ): Promise<GrpcServer> {
-  const running = new Set<GrpcExchange>();
-  let onIdle: (() => void) | undefined;
+  const calls = new OpenCalls(gateway);
   const server = new Server({
-    'grpc.max_receive_message_length': gateway.maxBodyBytes,
+    // `Call` reads its own message, so this is for the other methods.
+    'grpc.max_receive_message_length': MAX_SIDE_CALL_BYTES,
+    'grpc.max_connection_idle_ms': IDLE_MS,
+    'grpc.keepalive_time_ms': IDLE_MS,
+    'grpc.keepalive_timeout_ms': PING_TIMEOUT_MS,
     'grpc.enable_channelz': 0,
-    interceptors: [
-      ({ path }, call) => {
-        if (path !== `/${SERVICE_NAME}/Call`) return new ServerInterceptingCall(call);
-        const exchange = new GrpcExchange(call, gateway, () => {
-          running.delete(exchange);
-          if (running.size === 0) onIdle?.();
-        });
-        if (onIdle) process.nextTick(() => call.sendStatus(toStatus(DRAINING)));
-        else running.add(exchange);
-        return exchange.intercepted;
-      },
-    ],
+    interceptors: [calls.intercept],
   });
 
   const protos = ['bentoml', 'health'].map((name) => builtFile(`assets/${name}.proto`));
@@ -65,27 +60,27 @@ export async function startGrpcServer(
   // Our own listener, so that a port in use is reported as for the other ports.
   const injector = server.createConnectionInjector(ServerCredentials.createInsecure());
   const listener = createServer((socket) => injector.injectConnection(socket));
+  listener.maxConnections = MAX_CONNECTIONS;
   const url = await listen(listener, settings, '--grpc-port');
 
   return {
     address: url.replace('http://', ''),
     async drain() {
-      const idle = deferred();
-      onIdle = idle.resolve;
       health.close();
-      if (running.size > 0) await idle.promise;
+      await calls.drain();
       listener.close();
       await finishesWithin(new Promise((resolve) => server.tryShutdown(resolve)), GOODBYE_MS);
     },
     close() {
       health.close();
+      calls.close();
       listener.close();
       server.forceShutdown();
     },
   };
 }
 
-/** We decode messages ourselves: grpc-js would call a malformed one an internal error. */
+/** The service's messages are read and written by bentoml/, so grpc-js only passes bytes. */
 function asBytes(service: ServiceDefinition): ServiceDefinition {
   const same = (bytes: Buffer): Buffer => bytes;
   const methods = Object.entries(service).map(([name, method]) => [
@@ -95,19 +90,9 @@ function asBytes(service: ServiceDefinition): ServiceDefinition {
   return Object.fromEntries(methods);
 }
 
+/** `Call` is missing here, because `OpenCalls` answers it before any handler would run. */
 function bentoService(gateway: Gateway): Record<string, handleUnaryCall<Buffer, Buffer>> {
   return {
-    Call(call, reply) {
-      const exchange = GrpcExchange.of(call.metadata);
-      answerCall(exchange, call.request).then(
-        (response) => {
-          // Not before: a client's retry policy gives up on a call once it has had headers.
-          call.sendMetadata(exchange.replyMetadata());
-          reply(null, response);
-        },
-        (error: unknown) => reply(exchange.disclose(error)),
-      );
-    },
     ServiceMetadata({ metadata }, reply) {
       try {
         const asked = metadata.get('application')[0]?.toString();

@@ -1,11 +1,12 @@
 import {
   type handleUnaryCall,
+  Metadata,
   type ServerWritableStream,
   status,
   type UntypedServiceImplementation,
 } from '@grpc/grpc-js';
 import type { Gateway } from '../gateway.js';
-import { SERVICE_NAME } from './grpc-exchange.js';
+import { SERVICE_NAME } from './grpc-span.js';
 
 const WATCH_PERIOD_MS = 250;
 
@@ -24,7 +25,7 @@ export class Health {
   get handlers(): UntypedServiceImplementation {
     const Check: handleUnaryCall<Request, Reply> = ({ request }, reply) => {
       const current = this.#statusOf(request.service ?? '');
-      if (current !== 'SERVICE_UNKNOWN') reply(null, { status: current });
+      if (current !== 'SERVICE_UNKNOWN') reply(null, { status: current }, this.#cause());
       else reply({ code: status.NOT_FOUND, details: 'There is no such service or application.' });
     };
     const Watch = (stream: ServerWritableStream<Request, Reply>): void => {
@@ -41,6 +42,14 @@ export class Health {
     this.#update();
     for (const stream of this.#watchers.keys()) stream.end();
     this.#watchers.clear();
+  }
+
+  /** The health protocol has no field for a cause, so it goes in a trailer. */
+  #cause(): Metadata {
+    const trailers = new Metadata();
+    const cause = this.gateway.whyUnhealthy?.replace(/[^ -~]/g, '?');
+    if (cause) trailers.set('x-troupe-health', cause);
+    return trailers;
   }
 
   #statusOf(service: string): ServingStatus {

@@ -16,6 +16,13 @@ const CODE_BY_HTTP_STATUS: Readonly<Record<number, status>> = {
   504: status.DEADLINE_EXCEEDED,
 };
 
+/** The proxy's own errors, for which gRPC has a closer status than their HTTP one. */
+const OWN_CODES: ReadonlyMap<string, status> = new Map([
+  ['send_timeout', status.DEADLINE_EXCEEDED],
+  ['receive_timeout', status.DEADLINE_EXCEEDED],
+  ['grpc_unimplemented', status.UNIMPLEMENTED],
+]);
+
 /** Clients drop a call whose trailers pass 8 KiB, and its status with it. Escaping triples a byte. */
 const MAX_MESSAGE_BYTES = 1500;
 const MAX_DETAILS_BYTES = 2000;
@@ -30,10 +37,14 @@ export function toStatus(error: ServeError): StatusObject {
   const message = Buffer.from(error.message);
   const cut = message.length > MAX_MESSAGE_BYTES ? '...' : '';
   return {
-    code: CODE_BY_HTTP_STATUS[error.status] ?? status.UNKNOWN,
+    code: codeOf(error),
     details: message.toString('utf8', 0, MAX_MESSAGE_BYTES) + cut,
     metadata,
   };
+}
+
+function codeOf(error: ServeError): status {
+  return OWN_CODES.get(error.code) ?? CODE_BY_HTTP_STATUS[error.status] ?? status.UNKNOWN;
 }
 
 function detailsOf({ details }: ServeError): string {

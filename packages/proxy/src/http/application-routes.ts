@@ -1,9 +1,7 @@
-import { type OutgoingQuery, packHeaders } from '@troupe/protocol/call/query';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Ingress } from '../gateway.js';
 import type { Exchange } from './exchange.js';
 import { HttpReply } from './http-reply.js';
-import { keyOf, timeoutOf } from './request-headers.js';
 
 /** Which method of the ingress a path under its prefix belongs to. */
 function methodFor({ surface, apiNames }: Ingress, path: string): string | undefined {
@@ -24,8 +22,9 @@ function decodeOrKeep(segment: string): string {
 
 /** Turns a request under an application's prefix into a query, and sends it on its way. */
 export function serveApplication(exchange: Exchange, ingress: Ingress): void {
-  const { request, headers, gateway } = exchange;
-  const { application, routePrefix, rootPath, router } = ingress;
+  const { request, admission } = exchange;
+  const { headers } = admission;
+  const { application, routePrefix, rootPath } = ingress;
   const path = exchange.path.slice(rootPath.length) || '/';
   const method = methodFor(ingress, path);
   const isApi = method !== undefined && path !== '/' && ingress.apiNames.has(method);
@@ -41,25 +40,14 @@ export function serveApplication(exchange: Exchange, ingress: Ingress): void {
     return;
   }
 
-  const timeoutMs = timeoutOf(headers, router.route.requestTimeoutMs);
-  const send = (body: Uint8Array[]): void => {
-    const query: OutgoingQuery = {
-      origin: 'http',
-      method,
-      requestId: exchange.requestId,
-      headers: packHeaders(request.rawHeaders),
-      body,
-      key: keyOf(headers),
-      contentType: headers['content-type'],
-      contentEncoding: headers['content-encoding'],
-      accept: headers.accept,
-      maxBodyBytes: gateway.maxBodyBytes,
-      verb: request.method,
-      url: path + exchange.search,
-      rootPath,
-      trace: exchange.span?.context,
-    };
-    router.submit(new HttpReply(exchange, query, timeoutMs).call);
-  };
-  exchange.readBody(send, (error) => exchange.fail(error));
+  admission.enter(ingress);
+  exchange.readBody((body) => {
+    const query = admission.queryFor('http', method, body);
+    query.contentType = headers['content-type'];
+    query.contentEncoding = headers['content-encoding'];
+    query.accept = headers.accept;
+    query.verb = request.method;
+    query.url = path + exchange.search;
+    admission.submit(query, new HttpReply(exchange));
+  });
 }

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 
 const PREFLIGHT_CACHE_SECONDS = '600';
+const EXPOSED_HEADERS = 'x-request-id, retry-after, inference-header-content-length';
 
 /**
  * The headers that let pages from the listed origins call the proxy. `*` admits every origin, but
@@ -20,7 +21,7 @@ export function corsFor(
 
   const askedMethod = headers['access-control-request-method'];
   if (method !== 'OPTIONS' || askedMethod === undefined) {
-    cors.push('access-control-expose-headers', 'x-request-id, retry-after');
+    cors.push('access-control-expose-headers', EXPOSED_HEADERS);
     return { headers: cors, preflight: false };
   }
   const askedHeaders = headers['access-control-request-headers'];

@@ -1,159 +1,136 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { chooseRequestId } from '@troupe/protocol/call/request-id';
 import { stringifyJson } from '@troupe/protocol/codec/json';
 import type { ServeError } from '@troupe/shared/errors/serve-error';
-import { type Span, tracer } from '@troupe/shared/tracing/tracer';
+import { Admission } from '../admission/admission.js';
+import type { KnownHeaders } from '../admission/request-headers.js';
 import type { Gateway } from '../gateway.js';
+import type { Reader } from '../limits/reply-budget.js';
+import { SLICE_BYTES, SlicedWriter } from '../limits/sliced-writer.js';
 import type { RouteMetrics } from '../request-metrics.js';
 import { mergeCorsHeaders } from './cors.js';
-import { type KnownHeaders, traceOf } from './request-headers.js';
+import { type ErrorFormat, troupeErrorFormat } from './error-format.js';
+import { endHttpSpan, startHttpSpan } from './http-span.js';
+import { RequestBody } from './request-body.js';
 
 /** What nginx records for a client that left before its answer. */
 const CLIENT_LEFT = 499;
 
-/** One HTTP request and its response: the id, the body, the metrics, and the one clean-up. */
+/** One HTTP request and its response: the body, the answer, the metrics, and the one clean-up. */
 export class Exchange {
-  readonly headers: KnownHeaders;
-  readonly requestId: string;
+  readonly admission: Admission;
   /** The URL up to its query string, still percent-encoded. */
   readonly path: string;
   /** The query string with its `?`, or ''. */
   readonly search: string;
-  span: Span | undefined = undefined;
-  /** Called if the client leaves before the response is complete. */
-  onAbandoned: (() => void) | undefined = undefined;
+  body: RequestBody | undefined = undefined;
   /** Added to whatever response is given: names and values in turn. */
   corsHeaders: string[] | undefined = undefined;
+  errorFormat: ErrorFormat = troupeErrorFormat;
   readonly #startedAt = performance.now();
-  #metrics: RouteMetrics | undefined;
-  #heldBytes = 0;
-  #closed = false;
+  #metrics: RouteMetrics | undefined = undefined;
+  /** The size of a whole response, which counts as unsent until the exchange closes. */
+  #replyBytes = 0;
+  #cutBy: ServeError | undefined = undefined;
 
   constructor(
     readonly request: IncomingMessage,
     readonly response: ServerResponse,
     readonly gateway: Gateway,
+    readonly reader: Reader,
   ) {
-    this.headers = request.headers as KnownHeaders;
-    this.requestId = chooseRequestId(this.headers['x-request-id']);
+    this.admission = new Admission(gateway, request.headers as KnownHeaders, request.rawHeaders);
     const url = originForm(request.url ?? '/');
     const mark = url.indexOf('?');
     this.path = mark < 0 ? url : url.slice(0, mark);
     this.search = mark < 0 ? '' : url.slice(mark);
   }
 
-  get closed(): boolean {
-    return this.#closed;
-  }
-
   /** Counts and traces this request under labels from the routing table, never from the client. */
   attribute(application: string, route: string): void {
     this.#metrics = this.gateway.httpMetrics.of(application, route);
-    this.span = tracer?.start(`${this.request.method} ${route}`.trim(), {
-      parent: traceOf(this.headers),
-      kind: 'server',
-      attributes: {
-        'http.request.method': this.request.method,
-        'http.route': route,
-        'url.path': this.path,
-        'troupe.application': application,
-        'troupe.request_id': this.requestId,
-      },
-    });
+    this.admission.span = startHttpSpan(this, application, route);
   }
 
-  /**
-   * Reads the whole body within the limits, and holds it against the budget until the response
-   * ends. If the client leaves first, neither callback is called.
-   */
-  readBody(onBody: (pieces: Uint8Array[]) => void, onError: (error: ServeError) => void): void {
-    const { request, headers } = this;
-    const { bodies } = this.gateway;
-    const declared = Number(headers['content-length'] ?? 0);
-    const oversized = bodies.checkSize(declared);
-    if (oversized) {
-      onError(oversized);
-      return;
-    }
-    if (declared === 0 && headers['transfer-encoding'] === undefined) {
-      onBody([]);
-      return;
-    }
-    if (request.headers.expect !== undefined) this.response.writeContinue();
-
-    let chunks: Buffer[] | undefined = [];
-    const finish = (): void => {
-      if (!chunks || this.#closed) return;
-      const pieces = chunks;
-      chunks = undefined;
-      onBody(pieces);
-    };
-    request.on('data', (chunk: Buffer) => {
-      if (!chunks || this.#closed) return;
-      const refusal = bodies.checkSize(this.#heldBytes + chunk.length) ?? bodies.hold(chunk.length);
-      if (refusal) {
-        chunks = undefined;
-        onError(refusal);
-        return;
-      }
-      this.#heldBytes += chunk.length;
-      chunks.push(chunk);
-      if (this.#heldBytes === declared) finish();
-    });
-    if (declared === 0) request.on('end', finish);
+  /** `onBody` is not called if the body is refused, or if the client leaves first. */
+  readBody(onBody: (pieces: Uint8Array[]) => void): void {
+    this.body = RequestBody.read(this, onBody);
   }
 
   /** Starts the response. `headers` holds names and values in turn, and is added to. */
   writeHead(status: number, headers: string[]): void {
-    headers.push('x-request-id', this.requestId);
+    headers.push('x-request-id', this.admission.requestId);
     if (this.gateway.draining) headers.push('connection', 'close');
     const cors = this.corsHeaders;
     this.response.writeHead(status, cors ? mergeCorsHeaders(headers, cors) : headers);
   }
 
-  respond(status: number, headers: string[], body: Uint8Array | string): void {
+  respond(status: number, headers: string[], content: Uint8Array | string): void {
+    if (this.admission.closed) return;
+    // Node.js joins the head to a string body, and would write both as UTF-8. Headers are Latin-1.
+    const body = typeof content === 'string' ? Buffer.from(content) : content;
+    const dropped = this.gateway.replies.hold(this.reader, body.length);
+    if (dropped) {
+      this.fail(dropped);
+      return;
+    }
+    this.gateway.replies.release(this.reader, this.#replyBytes);
+    this.#replyBytes = body.length;
+
     const bodiless = status === 204 || status === 304;
     // The answer to a HEAD may state the length of the body that it leaves out.
     const stated = this.request.method === 'HEAD' && body.length === 0;
-    if (!bodiless && !stated) headers.push('content-length', `${Buffer.byteLength(body)}`);
+    if (!bodiless && !stated) headers.push('content-length', `${body.length}`);
     this.writeHead(status, headers);
-    this.response.end(bodiless ? undefined : body);
+    if (bodiless) this.response.end();
+    else if (body.length <= SLICE_BYTES) this.response.end(body);
+    else this.#endInSlices(body);
   }
 
   respondJson(status: number, value: unknown, headers: string[] = []): void {
     this.respond(status, [...headers, 'content-type', 'application/json'], stringifyJson(value));
   }
 
-  /** Answers with what the client may see of the error. */
+  /** Answers with what the client may see of the error, or breaks a response that has begun. */
   fail(thrown: unknown, headers: string[] = []): void {
-    const error = this.disclose(thrown);
+    const error = this.admission.disclose(thrown);
     if (this.response.headersSent) {
+      this.markCut(error);
       this.response.destroy();
       return;
     }
     const retry = error.status === 503 ? ['retry-after', '1'] : [];
-    this.respondJson(error.status, this.errorBody(error), [...headers, ...retry]);
+    const body = this.errorFormat(error, this.admission.requestId);
+    this.respond(error.status, [...headers, ...retry, 'content-type', 'application/json'], body);
   }
 
-  disclose(thrown: unknown): ServeError {
-    return this.gateway.disclose(thrown, this.requestId);
+  /** Logs a failure that the response's status cannot tell of, and counts the request under it. */
+  markCut(error: ServeError): void {
+    if (this.#cutBy || this.admission.closed) return;
+    this.#cutBy = error;
+    this.gateway.logCut(error, this.admission.requestId);
   }
 
-  errorBody({ code, message, details }: ServeError): object {
-    return { error: { code, message, requestId: this.requestId, details } };
-  }
-
-  /** The server calls this when the response is complete, or its connection is gone. */
+  /** The connection calls this once: when the response is complete, or the socket is gone. */
   close(): void {
-    if (this.#closed) return;
-    this.#closed = true;
-    const { headersSent, statusCode, writableEnded } = this.response;
-    if (!writableEnded) this.onAbandoned?.();
-    this.gateway.bodies.release(this.#heldBytes);
-    const status = headersSent ? statusCode : CLIENT_LEFT;
-    this.#metrics?.record(status, (performance.now() - this.#startedAt) / 1000);
-    this.span?.setAttributes({ 'http.response.status_code': status });
-    this.span?.end(status >= 500 ? new Error(`HTTP ${status}`) : undefined);
+    const { admission, response } = this;
+    admission.close();
+    this.gateway.replies.release(this.reader, this.#replyBytes);
+    const sentStatus = response.headersSent ? response.statusCode : CLIENT_LEFT;
+    const seconds = (performance.now() - this.#startedAt) / 1000;
+    this.#metrics?.record(this.#cutBy?.status ?? sentStatus, seconds);
+    if (admission.span) endHttpSpan(admission.span, sentStatus, this.#cutBy);
+  }
+
+  #endInSlices(body: Uint8Array): void {
+    const { response } = this;
+    const writer = new SlicedWriter({
+      write: (slice, done) => response.write(slice, done),
+      sent: () => {},
+      failed: (thrown) => this.fail(thrown),
+    });
+    this.admission.onClosed = () => writer.stop();
+    writer.write(body);
+    writer.finish(() => response.end());
   }
 }
 

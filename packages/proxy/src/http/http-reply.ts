@@ -1,94 +1,86 @@
-import type { OutgoingQuery, ReplyHead } from '@troupe/protocol/call/query';
-import { stringifyJson } from '@troupe/protocol/codec/json';
-import { Call, type CallObserver } from '@troupe/router/call';
+import type { ReplyHead } from '@troupe/protocol/call/query';
+import type { Responder } from '../admission/admission.js';
+import { SlicedWriter } from '../limits/sliced-writer.js';
 import type { Exchange } from './exchange.js';
 
 const END_EVENT = 'event: end\ndata: {}\n\n';
 
 /** Writes a replica's reply to the client, at the pace at which the client reads. */
-export class HttpReply implements CallObserver {
-  readonly call: Call;
+export class HttpReply implements Responder {
   #sendsEvents = false;
-  /** Chunks in the socket's buffer. Their credit goes back when it drains. */
-  #unsent: Uint8Array[] | undefined;
+  /** Only a stream has one. */
+  #writer: SlicedWriter | undefined = undefined;
 
-  constructor(
-    private readonly exchange: Exchange,
-    query: OutgoingQuery,
-    timeoutMs: number,
-  ) {
-    this.call = new Call(query, timeoutMs, this);
-    exchange.onAbandoned = () => this.call.cancel();
-  }
+  constructor(private readonly exchange: Exchange) {}
 
   result({ status, headers }: ReplyHead, body: Uint8Array): void {
-    try {
-      this.exchange.respond(status, headers, body);
-    } catch (error) {
-      this.#giveUp(error);
-    }
+    this.exchange.respond(status, headers, body);
   }
 
   open({ kind, status, headers }: ReplyHead): void {
-    const { response } = this.exchange;
+    const { request, response } = this.exchange;
     this.#sendsEvents = kind === 'events';
     // A wrong length would leave stray bytes for the next response on the connection.
     response.strictContentLength = true;
-    try {
-      this.exchange.writeHead(status, headers);
-      // Corked, so that the chunks that came in the same frame share the write. Not the response
-      // itself: from Node.js 22 on, one that is ended while corked sends its end before its chunks.
-      const { socket } = response;
-      socket?.cork();
-      response.flushHeaders();
-      process.nextTick(() => socket?.uncork());
-    } catch (error) {
-      this.#giveUp(error);
+    this.exchange.writeHead(status, headers);
+    if (request.method === 'HEAD') {
+      // The chunks would go nowhere, and no reader would pace them. Ending cancels the call.
+      response.end();
+      return;
     }
+    this.#writer = this.#startWriter();
+    // Sends the head as Latin-1, where `flushHeaders()` would write UTF-8.
+    response.write('', 'latin1');
   }
 
   chunk(bytes: Uint8Array): void {
-    const { response } = this.exchange;
-    try {
-      if (response.write(bytes) && !this.#unsent) this.call.consumed(bytes);
-      else if (this.#unsent) this.#unsent.push(bytes);
-      else {
-        this.#unsent = [bytes];
-        response.once('drain', () => this.#drained());
-      }
-    } catch (error) {
-      this.#giveUp(error);
-    }
+    if (!this.#writer) return;
+    const { gateway, reader } = this.exchange;
+    const dropped = gateway.replies.hold(reader, bytes.length);
+    if (dropped) throw dropped;
+    this.#writer.write(bytes);
   }
 
   end(): void {
-    try {
-      this.exchange.response.end(this.#sendsEvents ? END_EVENT : undefined);
-    } catch (error) {
-      this.#giveUp(error);
-    }
+    const { response } = this.exchange;
+    this.#writer?.finish(() => response.end(this.#sendsEvents ? END_EVENT : undefined));
   }
 
-  fail(error: Error): void {
+  fail(thrown: Error): void {
     const { exchange } = this;
-    if (!exchange.response.headersSent) exchange.fail(error);
-    else if (this.#sendsEvents) {
-      const body = stringifyJson(exchange.errorBody(exchange.disclose(error)));
-      exchange.response.end(`event: error\ndata: ${body}\n\n`);
-    } else {
-      // The chunks so far are delivered, and the missing last one shows that the transfer broke.
-      exchange.response.socket?.destroySoon();
+    const { admission, response } = exchange;
+    if (!response.headersSent) {
+      exchange.fail(thrown);
+      return;
     }
+    const error = admission.disclose(thrown);
+    exchange.markCut(error);
+    this.#writer?.finish(() => {
+      if (this.#sendsEvents) {
+        response.end(`event: error\ndata: ${exchange.errorFormat(error, admission.requestId)}\n\n`);
+      } else if (response.socket) {
+        // The chunks so far are delivered, and the missing last one shows that the transfer broke.
+        response.socket.destroySoon();
+      } else response.destroy();
+    });
   }
 
-  #drained(): void {
-    for (const bytes of this.#unsent ?? []) this.call.consumed(bytes);
-    this.#unsent = undefined;
-  }
-
-  /** Node.js refused the status, a header or the length. */
-  #giveUp(error: unknown): void {
-    this.call.cancel();
-    this.exchange.fail(error);
+  #startWriter(): SlicedWriter {
+    const { exchange } = this;
+    const { admission, gateway, reader, response } = exchange;
+    const writer = new SlicedWriter({
+      write: (slice, done) => response.write(slice, done),
+      sent(chunk) {
+        gateway.replies.release(reader, chunk.length);
+        admission.consumed(chunk);
+      },
+      // Node.js refused the length. The socket closes, which cancels the call.
+      failed: (thrown) => {
+        this.#writer = undefined;
+        exchange.fail(thrown);
+      },
+    });
+    admission.onClosed = () => writer.stop();
+    return writer;
   }
 }

@@ -1,16 +1,22 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { ServeError } from '@troupe/shared/errors/serve-error';
 import { listen } from '@troupe/shared/process/listen';
 import type { Gateway } from '../gateway.js';
+import { MAX_CONNECTIONS, MAX_UPLOAD_MS } from '../limits/client-limits.js';
+import { startSweeping } from '../limits/sweeper.js';
 import { serveApplication } from './application-routes.js';
 import { corsFor } from './cors.js';
-import { Exchange } from './exchange.js';
+import type { Exchange } from './exchange.js';
+import { HttpConnection } from './http-connection.js';
 import { serveOwnRoute } from './own-routes.js';
 
 /** Longer than the 60 s after which load balancers drop idle connections, so they close first. */
 const KEEP_ALIVE_MS = 90_000;
 const DRAIN_CHECK_MS = 10;
+const TOO_MANY_CONNECTIONS =
+  'HTTP/1.1 503 Too Many Connections\r\nretry-after: 1\r\nconnection: close\r\ncontent-length: 0\r\n\r\n';
 
 export interface HttpSettings {
   host: string;
@@ -20,18 +26,22 @@ export interface HttpSettings {
 
 export class HttpServer {
   readonly #server: Server;
-  /** More than one only when a client pipelines, and then only the socket tells of its leaving. */
-  readonly #exchanges = new Map<Socket, Exchange[]>();
+  readonly #connections = new Map<Socket, HttpConnection>();
+  readonly #sweeper: NodeJS.Timeout;
+  /** At least as many as the requests that wait behind another on their connection. */
+  #pipelined = 0;
 
   constructor(
     private readonly gateway: Gateway,
     private readonly settings: HttpSettings,
   ) {
     const receive = this.#receive.bind(this);
-    this.#server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, receive)
+    const timeouts = { keepAliveTimeout: KEEP_ALIVE_MS, requestTimeout: MAX_UPLOAD_MS };
+    this.#server = createServer(timeouts, receive)
       // So that an oversized upload is refused before it is sent.
       .on('checkContinue', receive)
-      .on('connection', (socket: Socket) => this.#track(socket));
+      .on('connection', (socket: Socket) => this.#accept(socket));
+    this.#sweeper = startSweeping(gateway.limits, (elapsedMs) => this.#sweep(elapsedMs));
   }
 
   /** Resolves to the server's URL. */
@@ -40,48 +50,67 @@ export class HttpServer {
   }
 
   /**
-   * The port stays open, failing health checks, until the requests now running have ended. Those that
-   * came meanwhile are then finished too, so clients that never stop sending cannot hold us up.
+   * The port stays open, failing health checks, until the requests now running have ended. It then
+   * closes, so that clients which keep sending cannot hold up the exit, and later requests finish.
    */
   async drain(): Promise<void> {
     const earlier = this.#running();
-    while (earlier.some((exchange) => !exchange.closed)) await sleep(DRAIN_CHECK_MS);
+    while (earlier.some((exchange) => !exchange.admission.closed)) await sleep(DRAIN_CHECK_MS);
     this.#server.close();
     while (this.#running().length > 0) await sleep(DRAIN_CHECK_MS);
   }
 
   close(): void {
+    clearInterval(this.#sweeper);
+    const stopped = new ServeError(503, 'The proxy stopped (--drain-timeout-ms).');
+    for (const connection of this.#connections.values()) connection.close(stopped);
     this.#server.close();
     this.#server.closeAllConnections();
   }
 
   #running(): Exchange[] {
-    return [...this.#exchanges.values()].flat();
+    return [...this.#connections.values()].flatMap(({ exchanges }) => exchanges);
   }
 
-  #track(socket: Socket): void {
-    const running: Exchange[] = [];
-    this.#exchanges.set(socket, running);
-    socket.on('close', () => {
-      this.#exchanges.delete(socket);
-      for (const exchange of running.splice(0)) exchange.close();
-    });
+  #accept(socket: Socket): void {
+    if (this.#connections.size >= MAX_CONNECTIONS) {
+      socket.write(TOO_MANY_CONNECTIONS);
+      socket.destroySoon();
+      return;
+    }
+    this.#connections.set(socket, new HttpConnection(socket, this.gateway));
+    socket.on('close', () => this.#connections.delete(socket));
+  }
+
+  #sweep(elapsedMs: number): void {
+    this.#pipelined = 0;
+    for (const connection of this.#connections.values()) {
+      connection.sweep(elapsedMs);
+      this.#pipelined += Math.max(0, connection.exchanges.length - 1);
+    }
   }
 
   #receive(request: IncomingMessage, response: ServerResponse): void {
-    const exchange = new Exchange(request, response, this.gateway);
-    const running = this.#exchanges.get(request.socket);
-    running?.push(exchange);
-    response.on('finish', () => {
-      // Responses on one connection finish in the order of their requests.
-      running?.shift();
-      exchange.close();
-    });
+    const connection = this.#connections.get(request.socket);
+    // The parser goes on through what it has read from a socket that we have just closed.
+    if (!connection || request.socket.destroyed) return;
+    if (connection.exchanges.length > 0 && !this.#hasRoomToPipeline()) {
+      connection.cut(
+        new ServeError(503, 'Too many requests are pipelined.', { code: 'overloaded' }),
+      );
+      return;
+    }
+    const exchange = connection.begin(request, response);
     try {
       this.#route(exchange)?.catch((error: unknown) => exchange.fail(error));
     } catch (error) {
       exchange.fail(error);
     }
+  }
+
+  #hasRoomToPipeline(): boolean {
+    if (this.#pipelined >= MAX_CONNECTIONS) this.#sweep(0);
+    return this.#pipelined++ < MAX_CONNECTIONS;
   }
 
   #route(exchange: Exchange): Promise<void> | undefined {

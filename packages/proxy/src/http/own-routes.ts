@@ -3,9 +3,9 @@ import type { Exchange } from './exchange.js';
 
 const OWN_ROUTES: Record<string, (exchange: Exchange) => void | Promise<void>> = {
   '/-/healthz'(exchange) {
-    const { healthy, draining } = exchange.gateway;
-    if (healthy) exchange.respond(200, ['content-type', 'text/plain'], 'ok\n');
-    else throw new ServeError(503, draining ? 'Draining.' : 'No application is ready yet.');
+    const { whyUnhealthy } = exchange.gateway;
+    if (whyUnhealthy) throw new ServeError(503, whyUnhealthy);
+    exchange.respond(200, ['content-type', 'text/plain'], 'ok\n');
   },
 
   '/-/routes'(exchange) {

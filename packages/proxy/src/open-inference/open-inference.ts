@@ -17,23 +17,15 @@ const SERVER_ROUTES: Record<string, (exchange: Exchange) => object> = {
     extensions: ['binary_tensor_data'],
   }),
   '/v2/health/live': () => ({ live: true }),
-  '/v2/health/ready'({ gateway: { healthy, draining } }) {
-    if (healthy) return { ready: true };
-    throw new ServeError(503, draining ? 'Draining.' : 'No application is ready yet.');
+  '/v2/health/ready'({ gateway: { whyUnhealthy } }) {
+    if (whyUnhealthy) throw new ServeError(503, whyUnhealthy);
+    return { ready: true };
   },
 };
 
 /** The paths under `/v2`. */
 export async function serveOpenInference(exchange: Exchange): Promise<void> {
-  try {
-    await route(exchange);
-  } catch (thrown) {
-    const { status, message } = exchange.disclose(thrown);
-    exchange.respondJson(status, { error: message }, status === 503 ? ['retry-after', '1'] : []);
-  }
-}
-
-async function route(exchange: Exchange): Promise<void> {
+  exchange.errorFormat = ({ message }) => JSON.stringify({ error: message });
   const path = exchange.path.replace(/\/$/, '');
   const serve = SERVER_ROUTES[path];
   if (serve) {
@@ -49,13 +41,15 @@ async function route(exchange: Exchange): Promise<void> {
     exchange.attribute('', '');
     throw exchange.gateway.notFound(name ? whyNoModel(models, name) : NO_SUCH_ROUTE);
   }
-  const { application, ready, router } = model.ingress;
+  const { application, ready, route } = model.ingress;
   if (action === '/infer') {
     exchange.attribute(application, `/v2/models/${model.fullName}/infer`);
     if (allows(exchange, 'POST')) await infer(exchange, model, name, version);
   } else if (allows(exchange, 'GET', 'HEAD')) {
-    const isReady = ready && !exchange.gateway.draining && router.route.unavailable === undefined;
-    if (action && !isReady) throw new ServeError(503, `The model "${name}" is not ready.`);
+    const { whyUnhealthy } = exchange.gateway;
+    if (action && (!ready || whyUnhealthy || route.unavailable !== undefined)) {
+      throw new ServeError(503, `The model "${name}" is not ready. ${whyUnhealthy ?? ''}`.trim());
+    }
     exchange.respondJson(200, action ? { name, ready: true } : modelMetadata(name, model));
   }
 }

@@ -11,6 +11,7 @@ import {
   trace,
 } from '@opentelemetry/api';
 import { globalErrorHandler } from '@opentelemetry/core';
+import { ServeError } from '../errors/serve-error.js';
 import { toError } from '../errors/thrown.js';
 import type { Logger } from '../log/logger.js';
 import { installation, PACKAGE_NAME } from '../process/installation.js';
@@ -65,6 +66,12 @@ function firstSampled(spans: readonly SpanContext[]): SpanContext | undefined {
   return spans.find((span) => span.traceFlags & TraceFlags.SAMPLED) ?? spans[0];
 }
 
+/** One of a few values, as the conventions ask: a `ServeError`'s code, or another's name. */
+function typeOf(error: Error): string {
+  const type: unknown = error instanceof ServeError ? error.code : error.name;
+  return typeof type === 'string' && type !== '' ? type : '_OTHER';
+}
+
 class OpenSpan implements Span {
   readonly #span: OtelSpan;
 
@@ -88,12 +95,13 @@ class OpenSpan implements Span {
     if (this.#span.isRecording()) this.#span.setAttributes(attributes);
   }
 
-  end(thrown?: unknown): void {
+  end(thrown?: unknown, type?: string): void {
     // Unsampled, or ended already.
     if (!this.#span.isRecording()) return;
     if (thrown !== undefined) {
       const error = toError(thrown);
       this.#span.recordException(error);
+      this.#span.setAttribute('error.type', type ?? typeOf(error));
       this.#span.setStatus({ code: SpanStatusCode.ERROR, message: error.message });
     }
     this.#span.end();

@@ -16,8 +16,8 @@ export interface Span {
   /** Makes this the active OpenTelemetry span, so that users' own spans nest under it. */
   run<Result>(work: () => Result): Result;
   setAttributes(attributes: SpanAttributes): void;
-  /** With an error, the span is marked as failed. */
-  end(error?: unknown): void;
+  /** With an error, the span is marked as failed. `type` overrides its `error.type`. */
+  end(error?: unknown, type?: string): void;
 }
 
 /** The narrow edge behind which OpenTelemetry stays unloaded until it is switched on. */
