@@ -65,6 +65,16 @@ describe("the objects in actors' states", () => {
     await run('b', ({ state }) => assert.deepEqual(state, make()));
   });
 
+  it('are copied whole, if they are errors', async () => {
+    const error = new RangeError('no', { cause: { n: 0 } });
+    const { run } = await start(Scripted);
+    await run('a', (self) => void Object.assign(self, { state: { error } }));
+    await run('a', ({ state }) => state.error.cause.n++);
+    const { error: stored } = (await rig.stored('a')) as { error: Error };
+    assert.ok(stored instanceof RangeError);
+    assert.deepEqual([stored.stack, stored.cause, error.cause], [error.stack, { n: 1 }, { n: 0 }]);
+  });
+
   it('are not shared through setup()', async () => {
     const none = [];
     class Migrating extends Scripted {

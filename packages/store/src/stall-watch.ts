@@ -3,8 +3,8 @@ const TICK_MS = 250;
 const SLOWEST_BYTES_PER_MS = 1024;
 
 /**
- * Notices a connection that owes answers and gives none. It counts ticks, not time: when user code
- * blocks this process for a minute, the answer is waiting in the socket and the peer is blameless.
+ * Notices a connection that owes answers and gives none. It counts ticks, not time: if user code
+ * blocks this process for a minute, the answer may have come long ago and be waiting in the socket.
  */
 export class StallWatch {
   #owed = 0;

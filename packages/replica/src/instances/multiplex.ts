@@ -82,7 +82,10 @@ export class Multiplex extends KeyedInstances {
     if (starved) this.#closeTimer ??= setInterval(() => this.#closeOne(), CLOSE_PERIOD_MS);
   }
 
-  /** One at a time spares the other keys, and going on keeps a long stream from holding it up. */
+  /**
+   * Closing one instance at a time lets the other keys go on serving. Another is closed each period,
+   * because the first may be busy with a long stream.
+   */
   #closeOne(): void {
     const model = this.#leastRecent(({ closed }) => !closed);
     if (model) model.closed = true;
