@@ -5,6 +5,8 @@ import { EMPTY_BODY } from '@troupe/protocol/call/query';
 import { packPlain, unpackPlain } from '@troupe/protocol/codec/codec';
 import { WIRE_VERSION } from '@troupe/protocol/version';
 
+/** Node.js cannot write a larger buffer to a socket in one go. */
+export const MAX_FRAME_BYTES = 2 ** 31 - 1;
 const PREFIX_BYTES = 5;
 /** Below this, copying a body beside its neighbours costs less than writing it by itself. */
 const COPY_BELOW_BYTES = 16 * 1024;
@@ -30,7 +32,7 @@ export function packFrame(index: unknown[], bodies: Uint8Array[]): Uint8Array[] 
   return parts;
 }
 
-/** Stops early if `deliver` returns false. */
+/** Stops early if `deliver` returns false. Throws on reaching anything malformed. */
 export function unpackFrame(
   frame: Buffer,
   deliver: (message: unknown, body: Uint8Array) => boolean,
@@ -39,9 +41,13 @@ export function unpackFrame(
     throw new Error(`A peer speaks wire version ${frame[0]}, and this Troupe ${WIRE_VERSION}.`);
   }
   let at = PREFIX_BYTES + frame.readUInt32LE(1);
-  const index = unpackPlain(frame.subarray(PREFIX_BYTES, at)) as unknown[];
+  const index = unpackPlain(frame.subarray(PREFIX_BYTES, at));
+  if (!Array.isArray(index)) throw new Error('A frame has no index.');
   for (let entry = 0; entry < index.length; entry += 2) {
-    const length = index[entry + 1] as number;
+    const length: number = index[entry + 1];
+    if (!Number.isInteger(length) || length < 0 || at + length > frame.length) {
+      throw new Error("A frame's index does not fit its bodies.");
+    }
     const body = length === 0 ? EMPTY_BODY : frame.subarray(at, at + length);
     at += length;
     if (!deliver(index[entry], body)) return;

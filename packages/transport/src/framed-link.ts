@@ -3,14 +3,26 @@ import { toError } from '@troupe/shared/errors/thrown';
 import type { Logger } from '@troupe/shared/log/logger';
 import { tuneHeapForBody } from '@troupe/shared/process/tune-heap';
 import type { Channel, ChannelEvents, MakeChannel } from './channel.js';
-import { packFrame, unpackFrame } from './frame.js';
+import { MAX_FRAME_BYTES, packFrame, unpackFrame } from './frame.js';
 import type { Link, LinkHandlers } from './transport.js';
 
 export const PROBE_PERIOD_MS = 250;
 /** An idle link is probed this seldom, only so that a dead peer's links are freed in the end. */
-const IDLE_PROBE_PERIODS = 120;
-/** A frame this large leaves at once: waiting for more would gain nothing. */
+const IDLE_PROBE_PERIODS = 80;
+/**
+ * A frame this large leaves at once: waiting for more would gain nothing. A body this large has a
+ * frame to itself, since whoever keeps a neighbour's body keeps the whole frame in memory.
+ */
 const FULL_FRAME_BYTES = 256 * 1024;
+
+interface PackedFrame {
+  parts: Uint8Array[];
+  byteLength: number;
+}
+
+function lengthOf(parts: readonly Uint8Array[]): number {
+  return parts.reduce((total, part) => total + part.length, 0);
+}
 
 let unflushed: FramedLink[] = [];
 
@@ -30,7 +42,12 @@ export class FramedLink implements Link<unknown>, ChannelEvents {
   #index: unknown[] = [];
   #bodies: Uint8Array[] = [];
   #bodyBytes = 0;
-  #framesWritten = 0;
+  #framesPacked = 0;
+  /** Frames that filled up before the peer accepted. */
+  #held: PackedFrame[] = [];
+  #heldBytes = 0;
+  /** A frame could not be packed, and the link is about to close. */
+  #broken = false;
   #quietPeriods = 0;
   #unansweredProbes = 0;
 
@@ -48,7 +65,7 @@ export class FramedLink implements Link<unknown>, ChannelEvents {
   }
 
   get unsentBytes(): number {
-    return this.#bodyBytes + this.#channel.unsentBytes;
+    return this.#bodyBytes + this.#heldBytes + this.#channel.unsentBytes;
   }
 
   peerCan(capability: Capability): boolean {
@@ -56,14 +73,15 @@ export class FramedLink implements Link<unknown>, ChannelEvents {
   }
 
   send(message: unknown, body?: Uint8Array | readonly Uint8Array[]): number {
-    const frame = this.#framesWritten;
-    if (this.#state === 'closed') return frame;
+    if (this.#state === 'closed') return this.#framesPacked;
+    const length = body instanceof Uint8Array ? body.length : body ? lengthOf(body) : 0;
+    if (length >= FULL_FRAME_BYTES) this.#endFrame();
+    const frame = this.#framesPacked;
     if (this.#index.length === 0 && unflushed.push(this) === 1) setImmediate(flushLinks);
-    const before = this.#bodyBytes;
+    this.#index.push(message, length);
     if (body instanceof Uint8Array) this.#addBody(body);
     else if (body) for (const piece of body) this.#addBody(piece);
-    this.#index.push(message, this.#bodyBytes - before);
-    if (this.#bodyBytes >= FULL_FRAME_BYTES) this.flush();
+    if (this.#bodyBytes >= FULL_FRAME_BYTES) this.#endFrame();
     return frame;
   }
 
@@ -73,17 +91,40 @@ export class FramedLink implements Link<unknown>, ChannelEvents {
   }
 
   flush(): void {
-    if (this.#state !== 'open' || this.#index.length === 0) return;
+    if (this.#state === 'open') this.#endFrame();
+  }
+
+  #endFrame(): void {
+    if (this.#index.length === 0 || this.#broken) return;
     tuneHeapForBody(this.#bodyBytes);
-    const parts = packFrame(this.#index, this.#bodies);
+    const frame = this.#pack();
     this.#index = [];
     this.#bodies = [];
     this.#bodyBytes = 0;
-    this.#framesWritten++;
-    this.#channel.write(
-      parts,
-      parts.reduce((total, part) => total + part.length, 0),
-    );
+    this.#framesPacked++;
+    if (!frame) return;
+    if (this.#state === 'open') this.#channel.write(frame.parts, frame.byteLength);
+    else {
+      this.#held.push(frame);
+      this.#heldBytes += frame.byteLength;
+    }
+  }
+
+  /** A link never skips a message, so one that cannot be packed ends it. */
+  #pack(): PackedFrame | undefined {
+    try {
+      const parts = packFrame(this.#index, this.#bodies);
+      const byteLength = lengthOf(parts);
+      if (byteLength > MAX_FRAME_BYTES) throw new Error(`It has ${byteLength} bytes.`);
+      return { parts, byteLength };
+    } catch (thrown) {
+      const { message, stack } = toError(thrown);
+      this.log.error(`Closing a link whose message could not be packed: ${message}`, { stack });
+      this.#broken = true;
+      // Not at once: this may be inside `send`, whose caller does not expect `closed` yet.
+      queueMicrotask(() => this.abort());
+      return undefined;
+    }
   }
 
   close(): void {
@@ -111,6 +152,9 @@ export class FramedLink implements Link<unknown>, ChannelEvents {
   opened(): void {
     if (this.#state !== 'dialling') return;
     this.#state = 'open';
+    for (const { parts, byteLength } of this.#held.splice(0))
+      this.#channel.write(parts, byteLength);
+    this.#heldBytes = 0;
     this.handlers.opened?.();
     this.flush();
   }
@@ -143,8 +187,11 @@ export class FramedLink implements Link<unknown>, ChannelEvents {
     this.#state = 'closed';
     this.#index = [];
     this.#bodies = [];
-    this.#bodyBytes = 0;
+    this.#bodyBytes = this.#heldBytes = 0;
+    const written = this.#framesPacked - this.#held.splice(0).length;
     this.onGone(this);
-    if (wasOpen) this.handlers.closed(Math.min(firstUndelivered, this.#framesWritten));
+    if (!wasOpen) return;
+    // Calls in an undelivered frame are sent elsewhere, where the same message would break that link.
+    this.handlers.closed(this.#broken ? this.#framesPacked : Math.min(firstUndelivered, written));
   }
 }

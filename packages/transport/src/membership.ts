@@ -12,6 +12,14 @@ const REDIAL_MS = 100;
 const MAX_REDIAL_MS = 400;
 /** The leader answers every report. This many unanswered, and another may have taken its place. */
 const MAX_UNANSWERED_REPORTS = 3;
+/** Any other kind is a later release's, and is ignored. */
+const KNOWN_KINDS: Record<Instruction['type'], true> = {
+  ack: true,
+  ingresses: true,
+  routes: true,
+  orders: true,
+  applications: true,
+};
 
 export interface Member {
   hello(epoch: number): MemberMessage;
@@ -94,6 +102,7 @@ export class Membership {
   }
 
   #receive(message: ControllerMessage): void {
+    if (!Object.hasOwn(KNOWN_KINDS, message.type)) return;
     this.#unanswered = 0;
     // An ack is not fenced: a controller that is still adopting members has no epoch yet.
     if (message.type === 'ack') {

@@ -57,9 +57,12 @@ export interface Transport {
    * silent. Call the result when that process exits. On sockets, the kernel does this job.
    */
   vouch(name: string): () => void;
-  /** How long the transport has been unable to carry anything; 0 while it is up. */
+  /** How long the transport has been down, less the time this process was blocked; 0 while up. */
   readonly downMs: number;
-  /** Why it is down, as a sentence for an operator, with no secret in it. Set when `downMs` > 0. */
+  /**
+   * Why it cannot work, as a sentence for an operator, with no secret in it. A refusal sets this at
+   * once. A lost connection sets it only after the time that moving to another server may take.
+   */
   readonly fault: string | undefined;
   /** Closes every link and listener. */
   close(): Promise<void>;

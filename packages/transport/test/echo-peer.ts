@@ -2,7 +2,8 @@
 import { createLogger } from '@troupe/shared/log/logger';
 import { openTransport } from '../src/open-transport.js';
 
-const transport = await openTransport(JSON.parse(process.argv[2]!), createLogger('error'));
+const settings = JSON.parse(process.argv[2]!);
+const transport = await openTransport(settings, createLogger('error'), { name: 'echo' });
 await transport.listen('echo', (link) => ({
   message: (message, body) => link.send(message, body),
   closed() {},

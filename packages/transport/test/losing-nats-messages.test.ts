@@ -17,6 +17,7 @@ function connect(fates: Fate[], maxPayloadBytes = 8) {
     const post = {
       maxPayloadBytes,
       forget() {},
+      askWitness() {},
       after: (_delayMs, callback) => timers.push(callback),
       send(_to, fields, payload = new Uint8Array()) {
         if (seen.dead) return;

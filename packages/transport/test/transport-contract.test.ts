@@ -1,51 +1,15 @@
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { once } from 'node:events';
 import { rmSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
 import type { TransportSettings } from '@troupe/protocol/agent/settings';
-import { createLogger } from '@troupe/shared/log/logger';
 import { defer } from '../../../test/support/cleanup.js';
 import { eventually } from '../../../test/support/eventually.js';
 import { type Server, startNats } from '../../../test/support/servers.js';
 import { makeSocketFolder } from '../src/local/local-carrier.js';
 import { openTransport } from '../src/open-transport.js';
-import type { Transport } from '../src/transport.js';
+import { dial, echo, echoes, echoProcess, log, logged, open } from './links.js';
 
 const MAX_PAYLOAD = 64 * 1024;
-const logged: string[] = [];
-const log = createLogger('error', (line) => logged.push(line));
-
-async function open(settings: TransportSettings) {
-  const transport = await openTransport(settings, log);
-  defer(() => transport.close());
-  return transport;
-}
-
-function dial(transport: Transport, address: string) {
-  const seen = { opened: false, closedAt: -1, messages: [] as any[], bodies: [] as Buffer[] };
-  const link = transport.connect<any, any>(address, {
-    opened: () => Object.assign(seen, { opened: true }),
-    message(message, body) {
-      seen.messages.push(message);
-      seen.bodies.push(Buffer.from(body));
-    },
-    closed: (closedAt) => Object.assign(seen, { closedAt }),
-    expecting: () => true,
-  });
-  return { link, seen };
-}
-
-const echo = (link) => ({ message: (message, body) => link.send(message, body), closed() {} });
-
-async function echoProcess(settings: TransportSettings) {
-  const script = fileURLToPath(new URL('./echo-peer.ts', import.meta.url));
-  const child = spawn(process.execPath, ['--import=tsx', script, JSON.stringify(settings)]);
-  defer(() => child.kill('SIGKILL'));
-  await once(child.stdout, 'data');
-  return child;
-}
 
 function contract(settings: () => TransportSettings) {
   it('delivers messages and bodies of any size whole, and in order', async () => {
@@ -112,6 +76,57 @@ function contract(settings: () => TransportSettings) {
     assert.match(logged.join(), /a bug/);
   });
 
+  it('gives a large body a frame of its own, even before the link has opened', async () => {
+    const transport = await open(settings());
+    const kept: number[] = [];
+    await transport.listen('keep', () => ({
+      message: (_message, body) => kept.push(body.buffer.byteLength),
+      closed() {},
+    }));
+    const { link } = dial(transport, 'keep');
+    const frames = [10, 2e6, 10].map((size) => link.send(size, Buffer.alloc(size)));
+    await eventually(() => kept.length === 3);
+    assert.deepEqual(frames, [0, 1, 2]);
+    assert.deepEqual(
+      kept.map((bytes) => bytes >= 2e6),
+      [false, true, false],
+    );
+  });
+
+  it('counts a frame that was held for nobody as undelivered', async () => {
+    const { link, seen } = dial(await open(settings()), 'nobody');
+    link.send('large', Buffer.alloc(2e6));
+    assert.ok(link.unsentBytes >= 2e6);
+    await eventually(() => seen.closedAt === 0);
+    assert.equal(link.unsentBytes, 0);
+  });
+
+  it('closes only the link whose message cannot be packed, and offers it to no other', async () => {
+    const transport = await open(settings());
+    await transport.listen('echo', echo);
+    const { link, seen } = dial(transport, 'echo');
+    await eventually(() => seen.opened);
+    const cycle: unknown[] = [];
+    cycle.push(cycle);
+    const frame = link.send(cycle);
+    await eventually(() => seen.closedAt > frame);
+    assert.match(logged.join(), /could not be packed/);
+    await echoes(transport);
+  });
+
+  it('tells each end what the other can do', async () => {
+    const transport = await open(settings());
+    await transport.listen('ask', (link) => ({
+      message: () => link.send(link.peerCan('long-drain')),
+      closed() {},
+    }));
+    const { link, seen } = dial(transport, 'ask');
+    assert.equal(link.peerCan('witness'), false);
+    link.send('Can I?');
+    await eventually(() => seen.messages.length === 1);
+    assert.deepEqual([link.peerCan('witness'), seen.messages], [true, [true]]);
+  });
+
   it('calls a frozen peer silent, loses nothing when it wakes, and notices its death', async () => {
     const peer = await echoProcess(settings());
     const { link, seen } = dial(await open(settings()), 'echo');
@@ -120,9 +135,11 @@ function contract(settings: () => TransportSettings) {
     // More than NATS lets pile up for one reader.
     for (let index = 0; index < 70; index++) link.send(index, Buffer.alloc(2 ** 20));
     await eventually(() => link.silentMs >= 500);
+    assert.ok(link.unsentBytes > 60 * 2 ** 20);
     peer.kill('SIGCONT');
     await eventually(() => seen.messages.length === 70);
     assert.equal(seen.closedAt, -1);
+    await eventually(() => link.unsentBytes === 0);
 
     peer.kill('SIGKILL');
     await eventually(() => seen.closedAt >= 0);

@@ -1,35 +1,79 @@
 import { once } from 'node:events';
-import { mkdtempSync } from 'node:fs';
-import { createServer } from 'node:net';
-import { tmpdir } from 'node:os';
+import { existsSync } from 'node:fs';
+import { createServer, Socket } from 'node:net';
 import { join } from 'node:path';
-import type { Carrier } from '../channel.js';
+import { messageOf } from '@troupe/shared/errors/thrown';
+import type { Logger } from '@troupe/shared/log/logger';
+import type { Carrier, Channel, ChannelEvents, MakeChannel } from '../channel.js';
 import { SocketChannel } from './socket-channel.js';
+import { checkSocketFolder, restoreSocketFolder } from './socket-folder.js';
 
-/** A socket's path holds about 104 bytes, of which our folder and an address take up to 55. */
-const MAX_PARENT_PATH_BYTES = 48;
+export { makeSocketFolder } from './socket-folder.js';
 
-/** A folder that only this user can enter, which is all the access control the sockets have. */
-export function makeSocketFolder(): string {
-  const parent = Buffer.byteLength(tmpdir()) > MAX_PARENT_PATH_BYTES ? '/tmp' : tmpdir();
-  return mkdtempSync(join(parent, 'troupe-'));
-}
+const RESTORE_PERIOD_MS = 500;
 
-/** Unix sockets in one folder, each named by its address. */
-export function localCarrier(folder: string): Carrier {
-  return {
-    downMs: 0,
-    fault: undefined,
-    dial: (address, events) => new SocketChannel(join(folder, address), events),
-    async listen(address, accept) {
-      const server = createServer((socket) => {
-        accept((events) => new SocketChannel(socket, events));
-      });
-      // Exclusive, or in a proxy worker the primary process would own the socket.
-      await once(server.listen({ path: join(folder, address), exclusive: true }), 'listening');
-      return () => void server.close();
-    },
-    vouch: () => () => {},
-    close: async () => {},
-  };
+/**
+ * Unix sockets in one folder, each named by its address. A tmp cleaner may remove any of them, or
+ * the folder. Open links outlive that, and each listener puts its own socket back.
+ */
+export class LocalCarrier implements Carrier {
+  readonly downMs = 0;
+  fault: string | undefined;
+
+  constructor(
+    private readonly folder: string,
+    private readonly log: Logger,
+  ) {}
+
+  dial(address: string, events: ChannelEvents): Channel {
+    try {
+      const isThere = checkSocketFolder(this.folder);
+      this.fault = undefined;
+      if (isThere) return new SocketChannel(join(this.folder, address), events);
+    } catch (error) {
+      this.#report(error);
+    }
+    // Closes as a dial to nobody does: soon, with nothing delivered.
+    return new SocketChannel(new Socket().destroy(), events);
+  }
+
+  async listen(address: string, accept: (make: MakeChannel) => void): Promise<() => void> {
+    // Exclusive, or in a proxy worker the primary process would own the socket.
+    const options = { path: join(this.folder, address), exclusive: true };
+    const server = createServer((socket) => accept((events) => new SocketChannel(socket, events)));
+    restoreSocketFolder(this.folder);
+    await once(server.listen(options), 'listening');
+    server.on('error', (error) => this.#report(error));
+
+    const restore = (): void => {
+      try {
+        restoreSocketFolder(this.folder);
+        if (existsSync(options.path)) {
+          this.fault = undefined;
+          return;
+        }
+        if (server.listening) this.log.warn(`${options.path} was removed; making it again`);
+        server.close().listen(options);
+      } catch (error) {
+        this.#report(error);
+      }
+    };
+    const timer = setInterval(restore, RESTORE_PERIOD_MS).unref();
+    return () => {
+      clearInterval(timer);
+      server.close();
+    };
+  }
+
+  vouch(): () => void {
+    return () => {};
+  }
+
+  async close(): Promise<void> {}
+
+  #report(error: unknown): void {
+    const fault = `The socket folder cannot be used: ${messageOf(error)}`;
+    if (fault !== this.fault) this.log.error(fault);
+    this.fault = fault;
+  }
 }

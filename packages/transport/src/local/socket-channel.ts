@@ -1,8 +1,13 @@
 import { connect, type Socket } from 'node:net';
 import { type CapabilityBits, OWN_CAPABILITIES } from '@troupe/protocol/version';
 import type { Channel, ChannelEvents } from '../channel.js';
+import { MAX_FRAME_BYTES } from '../frame.js';
 
-/** Each packet opens with its kind and a number: a frame's length, or the count of frames seen. */
+/**
+ * Each packet is its kind and a number: the length of the `frame` that follows, the sender's
+ * capabilities (`hello`, `accept`), or the frames received (`close`). Only a frame has a payload,
+ * so a packet of an unknown kind can be skipped.
+ */
 const HEADER_BYTES = 5;
 /** Small frames are read one after another into a buffer of this size, and stay where they land. */
 const SLAB_BYTES = 64 * 1024;
@@ -54,7 +59,7 @@ export class SocketChannel implements Channel {
     return this.socket.destroyed ? 0 : this.socket.writableLength;
   }
 
-  /** Node.js lets only a dialled socket choose where bytes land: here, straight in a large frame. */
+  /** Reads large frames straight into their own buffers, which Node.js allows only when dialling. */
   #dial(path: string): Socket {
     const buffer = (): Buffer => {
       if (this.#partial) return this.#partial.frame.subarray(this.#partial.filled);
@@ -90,7 +95,8 @@ export class SocketChannel implements Channel {
   close(): void {
     this.#closing = true;
     if (this.socket.connecting) this.abort();
-    // Reading goes on until the peer closes too: a write of its that failed could cost it our last.
+    // Keep reading until the peer closes too. If one of its writes failed, it would drop its socket
+    // before it had read our last frames.
     else this.socket.end(header(Packet.close, this.#framesReceived));
   }
 
@@ -116,6 +122,8 @@ export class SocketChannel implements Channel {
       } else if (at + number <= chunk.length) {
         this.#deliver(chunk.subarray(at, at + number));
         at += number;
+      } else if (number > MAX_FRAME_BYTES) {
+        this.abort();
       } else {
         this.#partial = { frame: Buffer.allocUnsafe(number), filled: 0 };
         at = this.#fillPartial(chunk, at);

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import type { NatsSettings } from '@troupe/protocol/agent/settings';
 import type { Logger } from '@troupe/shared/log/logger';
-import type { Carrier } from '../channel.js';
+import type { Carrier, Channel, ChannelEvents, MakeChannel } from '../channel.js';
 import type { TransportOptions } from '../transport.js';
 import { NatsChannel, type NatsPost } from './nats-channel.js';
-import { connectToNats } from './nats-connection.js';
+import { NatsConnection, type NatsWatcher } from './nats-connection.js';
 import {
   formatPacket,
   type Packet,
@@ -12,9 +12,9 @@ import {
   readCapabilities,
   UNKNOWN_COUNT,
 } from './nats-packet.js';
-
-/** Moving to another server takes far less. After this, waiting calls are better told at once. */
-const OUTAGE_GRACE_MS = 1500;
+import type { NatsMessage } from './nats-session.js';
+import { nameIn, Subjects } from './nats-subjects.js';
+import { readVerdict, Witness } from './nats-witness.js';
 
 function randomName(): string {
   return randomBytes(6).toString('hex');
@@ -26,104 +26,137 @@ function otherEnd(id: string): string {
 }
 
 /** Every channel of a process shares one NATS connection and one inbox subject. */
-export async function natsCarrier(
-  settings: NatsSettings,
-  { waitForServer = false, name = randomName() }: TransportOptions,
-  log: Logger,
-): Promise<Carrier> {
-  const prefix = `troupe.${settings.cluster}`;
-  const channelPrefix = randomName();
-  const inbox = `${prefix}.in.${name}`;
-  const channels = new Map<string, NatsChannel>();
-  let dialled = 0;
-  let outage: { since: number; giveUp: NodeJS.Timeout } | undefined;
+export class NatsCarrier implements Carrier, NatsPost, NatsWatcher {
+  readonly #subjects: Subjects;
+  readonly #inbox: string;
+  readonly #connection: NatsConnection;
+  readonly #witness: Witness;
+  readonly #channels = new Map<string, NatsChannel>();
+  readonly #channelPrefix = randomName();
+  #dialled = 0;
 
-  const watcher = {
-    disconnected(): void {
-      for (const channel of channels.values()) channel.pause();
-      const abortAll = (): void => {
-        for (const channel of [...channels.values()]) channel.abort();
-      };
-      outage ??= {
-        since: performance.now(),
-        giveUp: setTimeout(abortAll, OUTAGE_GRACE_MS).unref(),
-      };
-    },
-    reconnected(): void {
-      clearTimeout(outage?.giveUp);
-      outage = undefined;
-      for (const channel of channels.values()) channel.probe();
-    },
-  };
-  const connection = await connectToNats(settings, waitForServer, watcher, log);
+  static async open(
+    settings: NatsSettings,
+    { waitForServer = false, name = randomName() }: TransportOptions,
+    log: Logger,
+  ): Promise<NatsCarrier> {
+    const carrier = new NatsCarrier(settings, name, log);
+    await carrier.#connection.open(waitForServer);
+    return carrier;
+  }
 
-  const post: NatsPost = {
-    get maxPayloadBytes() {
-      return connection.maxPayloadBytes;
-    },
-    send(to, packet, payload) {
-      if (!outage) connection.publish(to, formatPacket(inbox, packet), payload);
-    },
-    after: (delayMs, callback) => void setTimeout(callback, delayMs).unref(),
-    forget: (id) => void channels.delete(id),
-  };
+  private constructor(settings: NatsSettings, name: string, log: Logger) {
+    this.#subjects = new Subjects(settings.cluster);
+    this.#inbox = this.#subjects.inbox(name);
+    this.#connection = new NatsConnection(settings, this.#subjects, this, log);
+    this.#witness = new Witness(this.#connection, this.#subjects);
+    this.#connection.subscribe(this.#inbox, (message) => this.#receive(message));
+    this.#connection.subscribe(`${this.#inbox}.*`, (message) => this.#receiveReply(message));
+  }
 
-  const receive = (packet: Packet, payload: Uint8Array): void => {
-    const id = otherEnd(packet.channel);
-    const channel = channels.get(id);
-    if (channel?.owns(packet)) channel.receive(packet, payload);
-    else if (packet.kind !== 'close') {
-      post.send(packet.from, {
-        channel: id,
-        kind: 'close',
-        sequence: 0,
-        round: 0,
-        count: UNKNOWN_COUNT,
-      });
-    }
-  };
-  connection.subscribe(inbox, ({ reply = '', data }) => receive(parsePacket(reply), data));
-  connection.subscribe(`${inbox}.*`, ({ subject }) => {
+  get downMs(): number {
+    return this.#connection.outage?.elapsedMs ?? 0;
+  }
+
+  get fault(): string | undefined {
+    return this.#connection.outage?.fault;
+  }
+
+  dial(address: string, events: ChannelEvents): Channel {
+    const id = `${this.#channelPrefix}${(this.#dialled++).toString(36)}`;
+    const channel = new NatsChannel(id, this.#subjects.listener(address), this, events, 'dialled');
+    this.#channels.set(id, channel);
+    return channel;
+  }
+
+  async listen(address: string, accept: (make: MakeChannel) => void): Promise<() => void> {
+    const stop = this.#connection.subscribe(this.#subjects.listener(address), ({ reply, data }) => {
+      const packet = this.#parse(reply);
+      if (!packet) return;
+      const id = otherEnd(packet.channel);
+      const known = this.#channels.get(id);
+      if (known) known.receive(packet, data);
+      else if (packet.kind === 'open') {
+        accept((events) => {
+          const channel = new NatsChannel(id, packet.from, this, events, 'accepted');
+          channel.peerCapabilities = readCapabilities(data);
+          this.#channels.set(id, channel);
+          return channel;
+        });
+      }
+    });
+    await this.#connection.confirm().catch((refusal: unknown) => {
+      stop();
+      throw refusal;
+    });
+    return stop;
+  }
+
+  vouch(name: string): () => void {
+    return this.#witness.vouch(name);
+  }
+
+  close(): Promise<void> {
+    return this.#connection.close();
+  }
+
+  get maxPayloadBytes(): number {
+    return this.#connection.maxPayloadBytes;
+  }
+
+  send(to: string, packet: Omit<Packet, 'from'>, payload?: Uint8Array): void {
+    this.#connection.publish(to, formatPacket(this.#inbox, packet), payload);
+  }
+
+  askWitness(peer: string, channel: string): void {
+    const question = { channel, kind: 'ask', sequence: 0, round: 0, count: 0 } as const;
+    this.send(this.#subjects.witness(nameIn(peer)), question);
+  }
+
+  after(delayMs: number, callback: () => void): void {
+    setTimeout(callback, delayMs).unref();
+  }
+
+  forget(channel: string): void {
+    this.#channels.delete(channel);
+  }
+
+  disconnected(): void {
+    for (const channel of this.#channels.values()) channel.pause();
+  }
+
+  gaveUp(): void {
+    for (const channel of [...this.#channels.values()]) channel.abort();
+  }
+
+  reconnected(): void {
+    for (const channel of this.#channels.values()) channel.probe();
+  }
+
+  /** Only inboxes of this cluster are answered: publishing elsewhere could be refused. */
+  #parse(subject = ''): Packet | undefined {
     const packet = parsePacket(subject);
-    channels.get(packet.channel)?.bounced(packet);
-  });
-  await connection.flush();
+    return packet && this.#subjects.isInbox(packet.from) ? packet : undefined;
+  }
 
-  return {
-    get downMs() {
-      return outage ? Math.max(1, performance.now() - outage.since) : 0;
-    },
-    get fault() {
-      return outage && 'NATS cannot be reached.';
-    },
-    dial(address, events) {
-      const id = `${channelPrefix}${(dialled++).toString(36)}`;
-      const channel = new NatsChannel(id, `${prefix}.at.${address}`, post, events, 'dialled');
-      channels.set(id, channel);
-      return channel;
-    },
-    async listen(address, accept) {
-      const stop = connection.subscribe(`${prefix}.at.${address}`, ({ reply = '', data }) => {
-        const packet = parsePacket(reply);
-        const id = otherEnd(packet.channel);
-        const known = channels.get(id);
-        if (known) known.receive(packet, data);
-        else if (packet.kind === 'open') {
-          accept((events) => {
-            const channel = new NatsChannel(id, packet.from, post, events, 'accepted');
-            channel.peerCapabilities = readCapabilities(data);
-            channels.set(id, channel);
-            return channel;
-          });
-        }
-      });
-      await connection.flush();
-      return stop;
-    },
-    vouch: () => () => {},
-    async close() {
-      clearTimeout(outage?.giveUp);
-      await connection.close();
-    },
-  };
+  #receive({ reply, data }: NatsMessage): void {
+    const packet = this.#parse(reply);
+    if (!packet) return;
+    const id = otherEnd(packet.channel);
+    const channel = this.#channels.get(id);
+    if (channel?.owns(packet)) channel.receive(packet, data);
+    else if (packet.kind !== 'close') {
+      const unknown = { sequence: 0, round: 0, count: UNKNOWN_COUNT };
+      this.send(packet.from, { channel: id, kind: 'close', ...unknown });
+    }
+  }
+
+  /** A reply's subject is a packet of our own, which either bounced or asked a witness. */
+  #receiveReply({ subject, data }: NatsMessage): void {
+    const packet = parsePacket(subject);
+    if (!packet) return;
+    const channel = this.#channels.get(packet.channel);
+    if (packet.kind === 'ask') channel?.witnessed(readVerdict(data));
+    else channel?.bounced(packet);
+  }
 }

@@ -1,4 +1,4 @@
-import type { CapabilityBits } from '@troupe/protocol/version';
+import { type CapabilityBits, hasCapability } from '@troupe/protocol/version';
 import type { Channel, ChannelEvents } from '../channel.js';
 import { Outbox, type Piece, WINDOW_BYTES } from './nats-outbox.js';
 import {
@@ -9,18 +9,23 @@ import {
   readCapabilities,
   UNKNOWN_COUNT,
 } from './nats-packet.js';
+import type { Verdict } from './nats-witness.js';
 
 const ACK_EVERY_BYTES = WINDOW_BYTES / 4;
 /** Server and client both copy a message again and again if it spans their 64 KiB reads. */
 const PIECE_BYTES = 32_000;
 /** A peer that is moving to another server looks dead for a moment. It gets this many tries. */
 const BOUNCE_RETRIES = 5;
+/** Once its witness has called a bouncing peer alive, the witness may be slow for this many. */
+const VOUCHED_RETRIES = 30;
 const BOUNCE_RETRY_MS = 100;
 
 /** What a channel needs from the connection that it shares. */
 export interface NatsPost {
   readonly maxPayloadBytes: number;
   send(to: string, packet: Omit<Packet, 'from'>, payload?: Uint8Array): void;
+  /** The answer, if any comes, goes to the channel's `witnessed`. */
+  askWitness(peer: string, channel: string): void;
   after(delayMs: number, callback: () => void): void;
   forget(channel: string): void;
 }
@@ -32,7 +37,8 @@ export class NatsChannel implements Channel {
   #state: 'dialling' | 'open' | 'closing' | 'closed';
   /** After a bounce or a reconnect, no piece is sent until the peer shows that it is still there. */
   #paused = false;
-  #retries = 0;
+  #probeIsUnanswered = false;
+  #retriesLeft = BOUNCE_RETRIES;
   #retryIsDue = false;
   readonly #outbox = new Outbox();
   readonly #received = { pieces: 0, frames: 0, bytesSinceAck: 0 };
@@ -64,7 +70,14 @@ export class NatsChannel implements Channel {
   }
 
   probe(): void {
-    if (this.#state !== 'closed') this.#send(this.#state === 'dialling' ? 'open' : 'probe');
+    if (this.#state === 'closed') return;
+    const dialling = this.#state === 'dialling';
+    this.#send(dialling ? 'open' : 'probe');
+    // A dialled peer has announced nothing yet, but a replica's address is also its name.
+    const mayHaveWitness = dialling || hasCapability(this.peerCapabilities, 'witness');
+    const inDoubt = this.#probeIsUnanswered || this.unreachable;
+    if (inDoubt && mayHaveWitness) this.post.askWitness(this.peer, this.id);
+    this.#probeIsUnanswered = true;
   }
 
   close(): void {
@@ -89,8 +102,8 @@ export class NatsChannel implements Channel {
   receive(packet: Packet, payload: Uint8Array): void {
     const { from, kind, count } = packet;
     this.events.heard();
-    this.unreachable = this.#paused = false;
-    this.#retries = 0;
+    this.unreachable = this.#paused = this.#probeIsUnanswered = false;
+    this.#retriesLeft = BOUNCE_RETRIES;
     if (kind === 'close') {
       this.#end(count === UNKNOWN_COUNT ? this.#outbox.firstUndelivered : count, 'silently');
       return;
@@ -110,7 +123,7 @@ export class NatsChannel implements Channel {
   bounced({ kind, sequence }: Packet): void {
     if (isPiece(kind)) this.#outbox.bounced(sequence);
     if (kind === 'open' && this.#state !== 'dialling') return;
-    if (kind === 'open' || this.#retries >= BOUNCE_RETRIES) {
+    if (kind === 'open' || this.#retriesLeft <= 0) {
       this.abort();
       return;
     }
@@ -119,9 +132,15 @@ export class NatsChannel implements Channel {
     this.#retryIsDue = true;
     this.post.after(BOUNCE_RETRY_MS, () => {
       this.#retryIsDue = false;
-      this.#retries++;
+      this.#retriesLeft--;
       this.probe();
     });
+  }
+
+  /** Blocked is not dead: a peer that the server has cut off comes back when it wakes. */
+  witnessed(verdict: Verdict | undefined): void {
+    if (verdict === 'gone') this.abort();
+    else if (verdict === 'alive' && this.unreachable) this.#retriesLeft = VOUCHED_RETRIES;
   }
 
   #answer({ kind, sequence, round }: Packet, payload: Uint8Array): void {
@@ -138,7 +157,7 @@ export class NatsChannel implements Channel {
     const pieces = this.#partialFrame;
     received.pieces++;
     received.bytesSinceAck += payload.length;
-    // Until it is acknowledged, one piece keeps the whole of a large body in the peer's memory.
+    // A piece is a view of its body, so the peer holds all of a large one until the last ack.
     const endsLargeFrame = last && pieces.length > 0;
     if (endsLargeFrame || received.bytesSinceAck >= ACK_EVERY_BYTES) this.#send('ack');
     if (this.#state === 'closing') return;

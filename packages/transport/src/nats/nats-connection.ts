@@ -1,139 +1,179 @@
-import { readFile } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { NatsSettings } from '@troupe/protocol/agent/settings';
-import { finishesWithin } from '@troupe/shared/async/deferred';
 import { OperatorError } from '@troupe/shared/errors/operator-error';
-import { messageOf, toError } from '@troupe/shared/errors/thrown';
-import { type Logger, redactUrls } from '@troupe/shared/log/logger';
-import { type ConnectionOptions, connect, credsAuthenticator, Events } from 'nats';
-import { NodeTransport } from 'nats/lib/src/node_transport.js';
+import type { Logger } from '@troupe/shared/log/logger';
+import { awaitGreeting, dial } from './nats-dial.js';
+import { type Failure, type PermissionError, toFailure } from './nats-failure.js';
+import { Outage } from './nats-outage.js';
+import { type NatsServer, NatsServers, parseNatsUrl } from './nats-servers.js';
+import { NatsSession, type Subscriber } from './nats-session.js';
+import type { Subjects } from './nats-subjects.js';
 
-const FLUSH_TIMEOUT_MS = 2000;
-
-// The client leaves a dial that timed out open. If the server was only frozen, that socket connects
-// later, its end is taken for the end of the connection in use, and a second connection then delivers
-// every message twice, for good. The client calls `discard` on it, which does nothing in Node.js.
-NodeTransport.prototype.discard = function (this: NodeTransport): void {
-  this.setupHandlers = (): void => {
-    this.socket?.removeAllListeners();
-    this.socket?.on('error', () => {}).destroy();
-  };
-  this.setupHandlers();
-};
-
-/** The little of NATS that Troupe uses. */
-export interface NatsConnection {
-  readonly maxPayloadBytes: number;
-  /** With no subscriber, the server sends an empty message to `reply`. */
-  publish(subject: string, reply: string, payload?: Uint8Array): void;
-  /** Returns a function that unsubscribes. */
-  subscribe(subject: string, receive: (message: NatsMessage) => void): () => void;
-  /** Resolves when the server has all that was sent, or has failed to say so in time. */
-  flush(): Promise<void>;
-  close(): Promise<void>;
-}
-
-export interface NatsMessage {
-  readonly subject: string;
-  readonly reply?: string;
-  readonly data: Uint8Array;
-}
+const REDIAL_MS = 250;
+/** The server logs each refusal, and only an operator can end them. */
+const REDIAL_WHEN_REFUSED_MS = 1000;
+const DEFAULT_MAX_PAYLOAD_BYTES = 1024 * 1024;
+/** No process has this name or address, so publishing to it only tries the permission. */
+const NOBODY = '-';
 
 export interface NatsWatcher {
   disconnected(): void;
+  /** The outage has outlasted its grace. */
+  gaveUp(): void;
   reconnected(): void;
 }
 
-function parseUrl(text: string): URL {
-  const url = text.includes('://') ? text : `nats://${text}`;
-  if (URL.canParse(url) && /^(nats|tls):\/\/./.test(url)) return new URL(url);
-  throw new OperatorError(`"${redactUrls(url)}" is not a NATS URL, such as nats://127.0.0.1:4222.`);
-}
+/**
+ * The little of NATS that Troupe uses, kept up through one session after another. A session counts
+ * only once the server has allowed all that this process needs: a refusal is an outage.
+ */
+export class NatsConnection {
+  #session: NatsSession | undefined;
+  #outage: Outage | undefined;
+  #hasDialled = false;
+  #hasWarnedOfWitness = false;
+  /** Tried again by each new session, or a refusal of this one subject would seem to have passed. */
+  #refusedSubject: string | undefined;
+  readonly #servers: NatsServers;
+  readonly #subscribers = new Set<Subscriber>();
+  readonly #closing = new AbortController();
 
-async function securityOptions(settings: NatsSettings, urls: URL[]): Promise<ConnectionOptions> {
-  const { credentialsFile, caFile, certFile, keyFile } = settings;
-  const options: ConnectionOptions = {};
-  const login = urls.find((url) => url.username);
-  if (credentialsFile) options.authenticator = credsAuthenticator(await readFile(credentialsFile));
-  else if (login?.password) {
-    options.user = decodeURIComponent(login.username);
-    options.pass = decodeURIComponent(login.password);
-  } else if (login) options.token = decodeURIComponent(login.username);
-  if (caFile || certFile || urls.some((url) => url.protocol === 'tls:')) {
-    options.tls = { caFile, certFile, keyFile };
+  constructor(
+    private readonly settings: NatsSettings,
+    private readonly subjects: Subjects,
+    private readonly watcher: NatsWatcher,
+    private readonly log: Logger,
+  ) {
+    this.#servers = new NatsServers(settings.urls.map(parseNatsUrl));
   }
-  return options;
-}
 
-export async function connectToNats(
-  settings: NatsSettings,
-  waitForServer: boolean,
-  watcher: NatsWatcher,
-  log: Logger,
-): Promise<NatsConnection> {
-  const urls = settings.urls.map(parseUrl);
-  const servers = urls.map((url) => url.host);
-  const client = await securityOptions(settings, urls)
-    .then((security) =>
-      connect({
-        ...security,
-        servers,
-        name: 'troupe',
-        waitOnFirstConnect: waitForServer,
-        maxReconnectAttempts: -1,
-        ignoreAuthErrorAbort: true,
-        reconnectTimeWait: 250,
-        timeout: 3000,
-        // A frozen or cut-off server is left after about 4 s.
-        pingInterval: 1000,
-        maxPingOut: 3,
-      }),
-    )
-    .catch((error: unknown) => {
-      throw new OperatorError(
-        `Cannot connect to NATS at ${servers.join(', ')}: ${redactUrls(messageOf(error))}. ` +
-          'Check that it is running, and the address and credentials in --nats.',
-      );
-    });
+  get maxPayloadBytes(): number {
+    return this.#session?.info?.max_payload ?? DEFAULT_MAX_PAYLOAD_BYTES;
+  }
 
-  void (async () => {
-    for await (const { type, data } of client.status()) {
-      if (type === Events.Disconnect) {
-        log.warn('Lost the connection to NATS; reconnecting', { server: data });
-        watcher.disconnected();
-      } else if (type === Events.Reconnect) {
-        log.info('Reconnected to NATS', { server: data });
-        watcher.reconnected();
-      } else if (type === Events.Error) log.warn(`NATS reports an error: ${data}`);
+  get outage(): Outage | undefined {
+    return this.#outage;
+  }
+
+  /** Makes the first connection. A refusal is an error even with `waitForServer`. */
+  async open(waitForServer: boolean): Promise<void> {
+    for (let round = 0; ; round++) {
+      const failure = await this.#tryEachServer();
+      if (!failure) return;
+      if (failure.refused || !waitForServer) throw this.#cannotConnect(failure);
+      if (round === 0) this.log.warn(`Waiting for NATS: ${failure.cause}`);
+      await sleep(REDIAL_MS);
     }
-  })();
+  }
 
-  const flush = async (): Promise<void> => {
-    await finishesWithin(client.flush(), FLUSH_TIMEOUT_MS).catch(() => false);
+  /** With no subscriber, the server sends an empty message to `reply`. In an outage, it is lost. */
+  publish(subject: string, reply: string | undefined, payload?: Uint8Array): void {
+    this.#session?.publish(subject, reply, payload);
+  }
+
+  /** Holds through reconnections. Returns a function that unsubscribes. */
+  subscribe(subject: string, receive: Subscriber['receive']): () => void {
+    const subscriber = { subject, receive };
+    this.#subscribers.add(subscriber);
+    this.#session?.subscribe(subscriber);
+    return () => {
+      this.#subscribers.delete(subscriber);
+      this.#session?.unsubscribe(subscriber);
+    };
+  }
+
+  /** Waits a short while for the server to take what was sent, and throws if it refuses. */
+  async confirm(): Promise<void> {
+    const session = this.#session;
+    await session?.flush();
+    const failure = session?.error && toFailure(session.error);
+    if (failure?.refused) throw this.#cannotConnect(failure);
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    this.#outage?.end();
+    await this.#session?.flush();
+    await this.#session?.client.close();
+  }
+
+  /** Resolves to nothing once connected, or else to the most telling of the failures. */
+  async #tryEachServer(): Promise<Failure | undefined> {
+    let failure: Failure | undefined;
+    for (const server of this.#servers.inDialOrder()) {
+      try {
+        await this.#connectTo(server);
+        return undefined;
+      } catch (thrown) {
+        if (!failure?.refused) failure = toFailure(thrown);
+      }
+    }
+    return failure;
+  }
+
+  async #connectTo(server: NatsServer): Promise<void> {
+    const { signal } = this.#closing;
+    signal.throwIfAborted();
+    // The first dial goes without, since a TLS server logs each greeting as a failed handshake.
+    if (this.#hasDialled) await awaitGreeting(server, signal);
+    this.#hasDialled = true;
+    const session = new NatsSession(await dial(server, this.settings), this.#isFatal, this.log);
+    this.#session = session;
+    for (const subscriber of this.#subscribers) session.subscribe(subscriber);
+    session.publish(this.subjects.inbox(NOBODY));
+    session.publish(this.#refusedSubject ?? this.subjects.listener(NOBODY));
+    await session.flush();
+    if (signal.aborted) session.end(new Error('the transport was closed'));
+    if (session.error) throw session.error;
+    this.#refusedSubject = undefined;
+    void this.#replaceWhenEnded(session, server);
+  }
+
+  async #replaceWhenEnded(session: NatsSession, server: NatsServer): Promise<void> {
+    const { signal } = this.#closing;
+    this.#endOutage(server);
+    const error = await session.ended;
+    if (signal.aborted) return;
+    this.#servers.leave(server, session.info);
+    this.log.warn('Lost the connection to NATS; reconnecting', { server: server.address });
+    const outage = new Outage(toFailure(error), () => this.watcher.gaveUp(), this.log);
+    this.#outage = outage;
+    this.watcher.disconnected();
+    while (!signal.aborted) {
+      const failure = await this.#tryEachServer();
+      if (!failure) return;
+      outage.failure = failure;
+      const pauseMs = failure.refused ? REDIAL_WHEN_REFUSED_MS : REDIAL_MS;
+      await sleep(pauseMs, undefined, { signal }).catch(() => {});
+    }
+  }
+
+  #endOutage(server: NatsServer): void {
+    if (!this.#outage) return;
+    this.#outage.end();
+    this.#outage = undefined;
+    this.log.info('Reconnected to NATS', { server: server.address });
+    this.watcher.reconnected();
+  }
+
+  readonly #isFatal = ({ operation, subject, message }: PermissionError): boolean => {
+    if (!this.subjects.isWitness(subject)) {
+      if (operation === 'publish') this.#refusedSubject = subject;
+      return true;
+    }
+    // Calls flow without witnesses, as they did in the first release.
+    if (!this.#hasWarnedOfWitness) {
+      this.log.warn(`A blocked replica may be taken for dead: in NATS, ${message}`);
+    }
+    this.#hasWarnedOfWitness = true;
+    return false;
   };
-  return {
-    get maxPayloadBytes() {
-      return client.info?.max_payload ?? 1024 * 1024;
-    },
-    publish(subject, reply, payload) {
-      if (!client.isClosed()) client.publish(subject, payload, { reply });
-    },
-    subscribe(subject, receive) {
-      const subscription = client.subscribe(subject, {
-        callback(error, message) {
-          // A throw that escaped from here would leave the whole connection deaf.
-          try {
-            if (error) throw error;
-            receive(message);
-          } catch (thrown) {
-            log.error(`Cannot handle a NATS message: ${messageOf(thrown)}`, {
-              stack: toError(thrown).stack,
-            });
-          }
-        },
-      });
-      return () => subscription.unsubscribe();
-    },
-    flush,
-    close: () => flush().then(() => client.close()),
-  };
+
+  #cannotConnect({ cause, refused }: Failure): OperatorError {
+    const servers = this.settings.urls.map((url) => parseNatsUrl(url).host).join(', ');
+    const advice = refused
+      ? `Check the credentials, and that they may publish and subscribe to ${this.subjects.all}.`
+      : 'Check that it is running, and the address and credentials in --nats.';
+    return new OperatorError(`Cannot connect to NATS at ${servers}: ${cause}. ${advice}`);
+  }
 }

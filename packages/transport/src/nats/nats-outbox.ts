@@ -18,13 +18,13 @@ export class Outbox {
   round = 0;
   /** Of every piece that is kept, sent or not. */
   heldBytes = 0;
-  /** The first is number `#acknowledged`. */
+  /** The pieces not yet acknowledged. The first of them has the number `#acknowledged`. */
   #pieces: Piece[] = [];
   #acknowledged = 0;
   #bytesOnTheWay = 0;
   #framesAdded = 0;
   #framesSent = 0;
-  /** Earlier pieces may have gone more than once, so that one bounce says nothing of them. */
+  /** Pieces before this number may have gone twice, so a bounce does not prove them undelivered. */
   #sentOnceFrom = 0;
   #firstBouncedFrame = Number.POSITIVE_INFINITY;
 
@@ -60,8 +60,9 @@ export class Outbox {
     }
   }
 
-  /** The peer has the first `count` pieces. */
-  acknowledge(count: number): void {
+  /** The peer has the first `claimed` pieces. */
+  acknowledge(claimed: number): void {
+    const count = Math.min(claimed, this.#acknowledged + this.#pieces.length);
     if (count <= this.#acknowledged) return;
     for (const { bytes } of this.#pieces.splice(0, count - this.#acknowledged)) {
       this.heldBytes -= bytes.length;

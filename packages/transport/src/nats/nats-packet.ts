@@ -9,8 +9,10 @@ import { type CapabilityBits, OWN_CAPABILITIES } from '@troupe/protocol/version'
  * - `probe`, `ack`: a sign of life, asked for and given.
  * - `resend`: there is a gap after the pieces received.
  * - `close`: the end. Here `count` is the frames received, or -1 if the channel is unknown.
+ * - `ask`: goes to the peer's witness, never to the peer.
  */
-export type PacketKind = 'open' | 'accept' | 'more' | 'last' | 'probe' | 'ack' | 'resend' | 'close';
+const KINDS = ['open', 'accept', 'more', 'last', 'probe', 'ack', 'resend', 'close', 'ask'] as const;
+export type PacketKind = (typeof KINDS)[number];
 
 export interface Packet {
   /** The sender's inbox. */
@@ -44,15 +46,30 @@ export function formatPacket(from: string, packet: Omit<Packet, 'from'>): string
   return `${from}.${channel}:${kind}:${sequence}:${round}:${count}`;
 }
 
-export function parsePacket(subject: string): Packet {
+/** Returns nothing for what is no packet, or one of a later release's kinds. */
+export function parsePacket(subject: string): Packet | undefined {
   const dot = subject.lastIndexOf('.');
   const [channel = '', kind, sequence, round, count] = subject.slice(dot + 1).split(':');
-  return {
+  if (dot < 1 || !channel || !isKind(kind)) return undefined;
+  const packet = {
     from: subject.slice(0, dot),
     channel,
-    kind: kind as PacketKind,
+    kind,
     sequence: Number(sequence),
     round: Number(round),
     count: Number(count),
   };
+  const isSound =
+    isCount(packet.sequence) &&
+    isCount(packet.round) &&
+    (isCount(packet.count) || packet.count === UNKNOWN_COUNT);
+  return isSound ? packet : undefined;
+}
+
+function isKind(text: string | undefined): text is PacketKind {
+  return KINDS.includes(text as PacketKind);
+}
+
+function isCount(number: number): boolean {
+  return Number.isSafeInteger(number) && number >= 0;
 }
