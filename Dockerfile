@@ -1,5 +1,7 @@
 # Debian rather than Alpine: the native packages of most model runtimes need glibc.
-FROM node:22.20.0-bookworm-slim AS base
+# Without "-slim", the image has git, certificates and a compiler, which some packages need.
+ARG TROUPE_NODE_IMAGE=node:22.23.2-bookworm-slim
+FROM ${TROUPE_NODE_IMAGE} AS base
 WORKDIR /opt/troupe
 
 FROM base AS build

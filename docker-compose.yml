@@ -12,13 +12,16 @@ x-environment: &environment
   TROUPE_LOG_LEVEL: ${TROUPE_LOG_LEVEL:-info}
 
 x-troupe: &troupe
-  build: .
+  build:
+    context: .
+    args:
+      # Left to the Dockerfile unless it is set.
+      - TROUPE_NODE_IMAGE
   environment: *environment
   # Reaps the processes that a killed replica leaves behind.
   init: true
   restart: unless-stopped
-  # The proxy waits up to 60 s for its requests. An agent hands over for up to 30 s, and then drains
-  # callers before callees, for up to 20 s each.
+  # The proxy waits up to 60 s for its requests.
   stop_grace_period: 90s
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
@@ -27,15 +30,16 @@ x-troupe: &troupe
 # serve, and the agents while the controller still listens.
 services:
   nats:
-    image: nats:2.11.8-alpine
+    image: nats:2.12.15-alpine
     command: [nats-server, --http_port, "8222"]
     restart: unless-stopped
     healthcheck:
       <<: *health
-      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8222/healthz"]
+      # "-Y off": Docker may put an http_proxy in every container, and BusyBox ignores no_proxy.
+      test: [CMD, wget, -Y, "off", -q, -O, /dev/null, "http://127.0.0.1:8222/healthz"]
 
   redis:
-    image: redis:7.4.5-alpine
+    image: redis:7.4.11-alpine
     # Every write is on disk before its reply, which is what makes actor state durable.
     command: [redis-server, --appendonly, "yes", --appendfsync, always]
     restart: unless-stopped
@@ -74,7 +78,10 @@ services:
 
   agent:
     <<: *troupe
-    command: [troupe, agent, --handover-timeout-ms, "30000"]
+    # 30 s for replacements to start elsewhere, and then 60 s, which is a call's default deadline.
+    command: [troupe, agent, --handover-timeout-ms, "90000"]
+    # After the handover, callers drain before their callees for up to 20 s each: four deep here.
+    stop_grace_period: 180s
     depends_on:
       controller: { condition: service_healthy }
     healthcheck:
@@ -92,6 +99,8 @@ services:
       agent: { condition: service_healthy }
     healthcheck:
       <<: *health
+      # Healthy once an application is ready: its packages install, then it has 10 minutes to load.
+      start_period: 15m
       test:
         [
           CMD,
@@ -101,7 +110,7 @@ services:
         ]
 
   prometheus:
-    image: prom/prometheus:v3.5.0
+    image: prom/prometheus:v3.5.5
     restart: unless-stopped
     ports:
       - 127.0.0.1:${PROMETHEUS_PORT:-9090}:9090
@@ -111,7 +120,7 @@ services:
       - prometheus:/prometheus
     healthcheck:
       <<: *health
-      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:9090/-/ready"]
+      test: [CMD, wget, -Y, "off", -q, -O, /dev/null, "http://127.0.0.1:9090/-/ready"]
 
 volumes:
   redis:

@@ -3,7 +3,7 @@
 groups:
   - name: troupe
     rules:
-      # Only the leading controller has the cluster's metrics, so one that answers is enough.
+      # A standby's scrape succeeds only while some controller leads, so one that is up is enough.
       - alert: TroupeControllerDown
         expr: absent(up{job="troupe"} == 1)
         for: 1m

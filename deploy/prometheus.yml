@@ -7,6 +7,7 @@ rule_files:
 
 scrape_configs:
   # The controller's /metrics covers the whole cluster, so there are no replicas to discover.
+  # With several controllers, list them all: only the one that leads reports the cluster's series.
   - job_name: troupe
     static_configs:
       - targets: ["controller:8265"]

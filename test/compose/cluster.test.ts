@@ -71,6 +71,21 @@ function projectThatSays(words) {
   return project;
 }
 
+/** Loads for longer than the other services' health checks would wait, and answers slowly too. */
+function slowProject() {
+  const project = temporaryProject({
+    'slow.mjs': `import { setTimeout as sleep } from 'node:timers/promises';
+      import { api, deployment } from 'troupe-serve';
+      class Slow {
+        setup() { return sleep(90_000); }
+        wait = api((ms) => sleep(ms, 'done'));
+      }
+      export default deployment(Slow).bind();`,
+  });
+  chmodSync(project.root, 0o755);
+  return project;
+}
+
 describe('docker compose', function () {
   this.timeout(600_000).bail(true);
   const cluster = new ComposeCluster();
@@ -111,6 +126,17 @@ describe('docker compose', function () {
     assert.deepEqual(published.sort(), PORTS.map((name) => `127.0.0.1:${env[name]}`).sort());
     assert.equal((await compose('exec -T agent id -un')).trim(), 'node');
     assert.equal((await fetch(`${cluster.adminUrl}/api/status`)).status, 401);
+  });
+
+  it("passes BusyBox's health checks when Docker has set an HTTP proxy", async () => {
+    const { services } = JSON.parse(await compose('config --format json'));
+    for (const name of ['nats', 'prometheus']) {
+      // Nothing listens on this port of the container's own loopback.
+      const exec = `exec -T -e http_proxy=http://127.0.0.1:3128 ${name}`;
+      const check = services[name].healthcheck.test.slice(1).join(' ');
+      await compose(`${exec} ${check}`);
+      await assert.rejects(compose(`${exec} ${check.replace('-Y off ', '')}`));
+    }
   });
 
   it('answers gRPC', async () => {
@@ -176,5 +202,20 @@ describe('docker compose', function () {
     await compose('up --wait --scale agent=3', own);
     assert.equal(await eventually(() => cluster.call('/say', {})), 'my own');
     assert.equal(await cluster.call('/extra/say', {}), 'from the host');
+  });
+
+  it('waits for a model that takes 90 s to load', async () => {
+    await compose('down --volumes');
+    await compose('up --wait', { TROUPE_APP_DIR: slowProject().root, TROUPE_APP_FILE: 'slow.mjs' });
+    cluster.token = (await compose('exec -T controller troupe token')).trim();
+    assert.equal(await cluster.call('/wait', 0), 'done');
+  });
+
+  it('lets a 55 s call finish while its agent is stopped', async () => {
+    const call = cluster.call('/wait', 55_000);
+    await eventually(async () => (await cluster.replicas('Slow'))[0]!.ongoing === 1);
+    const [result] = await Promise.all([call, compose('stop agent')]);
+    assert.equal(result, 'done');
+    assert.equal((await containers()).find(({ Service }) => Service === 'agent').ExitCode, 0);
   });
 });

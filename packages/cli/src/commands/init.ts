@@ -65,7 +65,8 @@ function init(folder: string): void {
   const steps = [
     ...(folder === '.' ? [] : [`cd ${folder}`]),
     'npm install',
-    'npx troupe run troupe.yaml --watch',
+    // In the wrong folder, npx would otherwise fetch whatever the registry has by that name.
+    'npx --no-install troupe run troupe.yaml --watch',
   ];
   console.log(`Made ${files.map(([name]) => name).join(', ')}. Next:\n\n  ${steps.join('\n  ')}`);
 }
