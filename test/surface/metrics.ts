@@ -1,0 +1,35 @@
+import assert from 'node:assert/strict';
+import { METRICS } from '@troupe/shared/metrics/catalogue';
+import { GrpcClient } from '../e2e/grpc-client.js';
+import { type Cluster, eventually, type Metrics } from '../support/index.js';
+
+/** Waits for a scrape that has each of `names`. */
+function scrapeWith(cluster: Cluster, names: readonly string[]): Promise<Metrics> {
+  return eventually(async () => {
+    const metrics = await cluster.metrics();
+    const missing = names.filter((name) => !metrics.text.includes(`# TYPE ${name} `));
+    assert.deepEqual(missing, [], `Make test/surface/metrics.ts provoke ${missing.join(', ')}.`);
+    return metrics;
+  });
+}
+
+/** Makes app.mjs, served at `prefix`, record every metric, and lists them with their labels. */
+export async function describeMetrics(cluster: Cluster, prefix: string): Promise<string[]> {
+  for (const api of ['count', 'batched', 'fail']) await cluster.post(`${prefix}/${api}`, 1);
+  const grpc = new GrpcClient(cluster.grpcAddress);
+  await grpc.start({ api_name: 'count' });
+  grpc.close();
+  // The crash comes last, since a replica takes its unreported counts with it.
+  await scrapeWith(cluster, [METRICS.batchSize.name, METRICS.errors.name]);
+  await cluster.post(`${prefix}/crash`);
+
+  const names = Object.values(METRICS).map(({ name }) => name);
+  const { text, samples } = await scrapeWith(cluster, names);
+  return [...text.matchAll(/^# TYPE (\S+) (\w+)$/gm)]
+    .map(([, name, type]) => {
+      const own = samples.filter((sample) => [name, `${name}_count`].includes(sample.name));
+      const labels = new Set(own.flatMap((sample) => Object.keys(sample.labels)));
+      return `${name}{${[...labels].sort().join(', ')}}  ${type}`;
+    })
+    .sort();
+}
