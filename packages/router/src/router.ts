@@ -233,6 +233,7 @@ export class Router implements ConnectionEvents {
 
   #whyUnavailable(): ServeError | undefined {
     const cutOff = this.transport.downMs > TRANSPORT_PATIENCE_MS;
+    // Not the transport's own account of its fault, which names servers that clients should not see.
     const reason = cutOff ? 'NATS cannot be reached' : this.route.unavailable;
     return reason === undefined ? undefined : unavailable(this.route, reason);
   }
