@@ -1,26 +1,23 @@
-const WIDTH = 8;
+import pMap from 'p-map';
+
+const CONCURRENCY = 8;
 
 /**
- * Maps a few items at a time, in order. After a failure, it starts no more and waits for the rest.
+ * Maps a few items at a time, in order. After a failure it starts no more, and rejects only once
+ * the work under way has ended, so that the caller can safely remove what that work was writing.
  */
 export async function inParallel<Item, Result>(
   items: readonly Item[],
   work: (item: Item) => Promise<Result>,
 ): Promise<Result[]> {
-  const results: Result[] = [];
-  const failures: unknown[] = [];
-  const queue = items.entries();
-  const worker = async (): Promise<void> => {
-    for (const [index, item] of queue) {
-      if (failures.length > 0) return;
-      try {
-        results[index] = await work(item);
-      } catch (error) {
-        failures.push(error);
-      }
-    }
+  const started: Promise<Result>[] = [];
+  const start = (item: Item, index: number): Promise<Result> => {
+    started[index] = work(item);
+    return started[index];
   };
-  await Promise.all(Array.from({ length: WIDTH }, worker));
-  if (failures.length > 0) throw failures[0];
-  return results;
+  try {
+    return await pMap(items, start, { concurrency: CONCURRENCY });
+  } finally {
+    await Promise.allSettled(started);
+  }
 }
