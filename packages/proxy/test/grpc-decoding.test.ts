@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict';
-import { Call } from '@troupe/router/call';
 import fc from 'fast-check';
 import { DTYPES, REQUEST_FIELDS, SERIES_LISTS } from '../src/bentoml/content.js';
 import { readApiName, readRequestContent } from '../src/bentoml/read-content.js';
@@ -15,7 +14,7 @@ import {
   tensors,
   text,
 } from './arbitrary-tensors.js';
-import { hex } from './bento-messages.js';
+import { Call, hex } from './bento-messages.js';
 
 function read(bytes: Buffer) {
   readApiName(bytes);

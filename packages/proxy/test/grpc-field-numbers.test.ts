@@ -1,11 +1,10 @@
 // The bytes here are written by hand from BentoML's numbers. They hold both our codec and our .proto.
 import assert from 'node:assert/strict';
-import { Call } from '@troupe/router/call';
 import { readApiName, readRequestContent } from '../src/bentoml/read-content.js';
 import { writeServiceMetadata } from '../src/bentoml/service-metadata.js';
 import { writeResponse } from '../src/bentoml/write-content.js';
 import { Allowance } from '../src/rpc/allowance.js';
-import { definition, hex, ServiceMetadata, toValue } from './bento-messages.js';
+import { Call, definition, hex, ServiceMetadata, toValue } from './bento-messages.js';
 
 /** A length-delimited field of under 128 bytes. */
 const field = (tag: string, body: string) =>

@@ -13,6 +13,7 @@ import { validateOutput } from '../src/output/validate-output.js';
 const JSON_TYPE = 'application/json';
 const FORM = 'application/x-www-form-urlencoded';
 const MSGPACK = 'application/msgpack';
+const HOLDER = { signal: new AbortController().signal, onEnd: (release) => release() };
 
 function queryOf(body, contentType, more = {}) {
   const base = { origin: 'http', method: 'm', requestId: 'r', headers: '' } as const;
@@ -20,7 +21,7 @@ function queryOf(body, contentType, more = {}) {
 }
 
 async function decode(body, contentType, schema?, more?): Promise<any> {
-  return (await decodeArguments(queryOf(body, contentType, more), schema))[0];
+  return (await decodeArguments(queryOf(body, contentType, more), schema, HOLDER))[0];
 }
 
 async function decodeForm(parts, schema?) {
@@ -35,8 +36,8 @@ const invalid = (message) => ({ status: 400, code: 'invalid_input', message });
 describe('decoding a body', () => {
   it('takes small JSON without a promise', () => {
     const schema = z.object({ a: z.number() });
-    assert.deepEqual(decodeArguments(queryOf('{"a":1}', JSON_TYPE), schema), [{ a: 1 }]);
-    assert.deepEqual(decodeArguments(queryOf('', undefined), undefined), []);
+    assert.deepEqual(decodeArguments(queryOf('{"a":1}', JSON_TYPE), schema, HOLDER), [{ a: 1 }]);
+    assert.deepEqual(decodeArguments(queryOf('', undefined), undefined, HOLDER), []);
   });
 
   it('goes by its type', async () => {

@@ -129,7 +129,7 @@ function readValues(
 
   let count = 0;
   forEachRun((run) => {
-    if (wireType === VARINT) for (; run.remaining > 0; count++) run.varint();
+    if (wireType === VARINT) count += countVarints(run.rest());
     else if (run.remaining % size === 0) count += run.remaining / size;
     else throw invalidInput(`${wireName(type)}_values ends in the middle of a number.`);
   });
@@ -141,11 +141,18 @@ function readValues(
   forEachRun((run) => {
     if (wireType !== VARINT) at += run.rest().copy(bytes, at);
     while (run.remaining > 0) {
-      const low = run.varint();
-      if (type === 'bool') bytes[at++] = low || run.high ? 1 : 0;
-      else at = bytes.writeUInt32LE(low, at);
-      if (size === 8) at = bytes.writeInt32LE(run.high, at);
+      const { low, high } = run.varint();
+      if (type === 'bool') bytes[at++] = low || high ? 1 : 0;
+      else at = bytes.writeInt32LE(low, at);
+      if (size === 8) at = bytes.writeInt32LE(high, at);
     }
   });
   return data as List['data'];
+}
+
+/** Each ends with its only byte under 0x80. Reading them finds any that is malformed. */
+function countVarints(run: Buffer): number {
+  let count = 0;
+  for (let at = 0; at < run.length; at++) if ((run[at] as number) < 0x80) count++;
+  return count;
 }

@@ -1,8 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import type { IoShape } from '@troupe/protocol/control/manifest';
 import type { Allowance } from '../rpc/allowance.js';
-import { decodeText, quote } from '../rpc/input-checks.js';
-import { parseJson } from '../rpc/parse-json.js';
+import { quote, readJson, readUtf8 } from '../rpc/input-checks.js';
 import { isTextShape, jsonTypeOf } from './shapes.js';
 
 const BYTES_TYPE = 'application/octet-stream';
@@ -41,7 +40,7 @@ export function readSerializedPart(
   if (shape?.kind === 'file' || (type !== JSON_TYPE && type !== 'text/plain')) {
     return new File([bytes], name, { type });
   }
-  if (type === 'text/plain') return decodeText(bytes, 0, bytes.length, subject);
+  if (type === 'text/plain') return readUtf8(bytes, 0, bytes.length, subject);
   const isWide = shape?.kind === 'tensor' && shape.type.endsWith('int64');
-  return parseJson(bytes, allowance, subject, { exact: isWide });
+  return readJson(bytes, allowance, subject, { exact: isWide });
 }

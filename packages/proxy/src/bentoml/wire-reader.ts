@@ -1,71 +1,76 @@
 import type { ServeError } from '@troupe/shared/errors/serve-error';
-import { decodeText, invalidInput } from '../rpc/input-checks.js';
+import protobuf from 'protobufjs/minimal.js';
+import { invalidInput, readUtf8 } from '../rpc/input-checks.js';
 
 export const VARINT = 0;
 export const FIXED64 = 1;
 export const DELIMITED = 2;
 export const FIXED32 = 5;
 
-const MAX_VARINT_BYTES = 10;
+const CUT_SHORT = 'it ends in the middle of a field';
 
 function malformed(cause: string): ServeError {
   return invalidInput(`The request is not a valid protobuf message: ${cause}.`);
 }
 
 /**
- * A cursor over one protobuf message. A general library would make an object of every element
- * before we could count them; this lets tensors go straight into typed arrays.
+ * A cursor over the fields of one message, on protobufjs's `Reader`. Decoding the whole message
+ * would make an object of every element before they could be counted against the allowance.
  */
 export class WireReader {
   /** The current field's number and wire type. */
   field = 0;
   wireType = VARINT;
-  /** The upper 32 bits of the last varint. */
-  high = 0;
+  readonly #reader: protobuf.Reader;
 
   constructor(
     private readonly buffer: Buffer,
-    private at = 0,
-    private readonly end = buffer.length,
-  ) {}
+    start = 0,
+    end = buffer.length,
+  ) {
+    this.#reader = new protobuf.Reader(buffer);
+    this.#reader.pos = start;
+    this.#reader.len = end;
+  }
 
   get remaining(): number {
-    return this.end - this.at;
+    return this.#reader.len - this.#reader.pos;
   }
 
   /** A second cursor at the same place. */
   fork(): WireReader {
-    return new WireReader(this.buffer, this.at, this.end);
+    return new WireReader(this.buffer, this.#reader.pos, this.#reader.len);
   }
 
   /** Moves to the next field, whose value must then be read or skipped. */
   next(): boolean {
     if (this.remaining === 0) return false;
-    const tag = this.varint();
-    this.field = tag >>> 3;
-    this.wireType = tag & 7;
-    if (this.field === 0 || this.high !== 0) throw malformed('a field has no valid number');
+    const { low, high } = this.varint();
+    this.field = low >>> 3;
+    this.wireType = low & 7;
+    if (this.field === 0 || high !== 0) throw malformed('a field has no valid number');
     return true;
   }
 
-  /** The lower 32 bits, unsigned. */
-  varint(): number {
-    let low = 0;
-    this.high = 0;
-    for (let index = 0; index < MAX_VARINT_BYTES; index++) {
-      const byte = this.buffer[this.#advance(1)] as number;
-      const bits = byte & 0x7f;
-      if (index <= 4) low |= bits << (7 * index);
-      if (index === 4) this.high = bits >>> 4;
-      if (index > 4) this.high |= bits << (7 * index - 32);
-      if (byte < 0x80) return low >>> 0;
+  /** The two signed halves of an integer. All are read as 64 bits, so that none is cut to fit. */
+  varint(): protobuf.Long {
+    let value: protobuf.Long;
+    try {
+      value = this.#reader.uint64();
+    } catch (error) {
+      throw malformed(
+        error instanceof RangeError ? CUT_SHORT : 'an integer is over ten bytes long',
+      );
     }
-    throw malformed('an integer is over ten bytes long');
+    // Within four bytes of the end, `Reader` does not notice an integer that is cut short.
+    const goesOn = (this.buffer[this.#reader.pos - 1] as number) >= 0x80;
+    if (goesOn || this.remaining < 0) throw malformed(CUT_SHORT);
+    return value;
   }
 
   int32(): number {
     this.#expect(VARINT);
-    return this.varint() | 0;
+    return this.varint().low;
   }
 
   double(): number {
@@ -73,32 +78,28 @@ export class WireReader {
     return this.buffer.readDoubleLE(this.#advance(8));
   }
 
+  /** `Reader`'s own would replace what is not UTF-8, and shorten a string that is cut short. */
   string(): string {
     const start = this.#delimited();
-    return decodeText(this.buffer, start, this.at, 'A string field');
-  }
-
-  bytes(): Buffer {
-    const start = this.#delimited();
-    return this.buffer.subarray(start, this.at);
+    return readUtf8(this.buffer, start, this.#reader.pos, 'A string field');
   }
 
   message(): WireReader {
     const start = this.#delimited();
-    return new WireReader(this.buffer, start, this.at);
+    return new WireReader(this.buffer, start, this.#reader.pos);
   }
 
   /** The current field's elements, whether it is a packed run or a single one. */
   elements(wireType: number): WireReader {
     if (this.wireType === DELIMITED) return this.message();
     this.#expect(wireType);
-    const start = this.at;
+    const start = this.#reader.pos;
     this.skip();
-    return new WireReader(this.buffer, start, this.at);
+    return new WireReader(this.buffer, start, this.#reader.pos);
   }
 
   rest(): Buffer {
-    return this.buffer.subarray(this.#advance(this.remaining), this.end);
+    return this.buffer.subarray(this.#advance(this.remaining), this.#reader.len);
   }
 
   skip(): void {
@@ -114,14 +115,13 @@ export class WireReader {
 
   #delimited(): number {
     this.#expect(DELIMITED);
-    const length = this.varint();
-    return this.#advance(this.high === 0 ? length : Number.POSITIVE_INFINITY);
+    const { low, high } = this.varint();
+    return this.#advance(high === 0 ? low >>> 0 : Number.POSITIVE_INFINITY);
   }
 
   /** Returns where the bytes began. */
   #advance(count: number): number {
-    if (count > this.remaining) throw malformed('it ends in the middle of a field');
-    this.at += count;
-    return this.at - count;
+    if (count > this.remaining) throw malformed(CUT_SHORT);
+    return this.#reader.skip(count).pos - count;
   }
 }

@@ -1,81 +1,64 @@
+import protobuf from 'protobufjs/minimal.js';
 import { DELIMITED, FIXED64, VARINT } from './wire-reader.js';
 
-const INITIAL_BYTES = 256;
+/** A `Writer` keeps an object for each value until it finishes, so it is finished this often. */
+const PIECE_BYTES = 16 * 1024;
 
-/** Builds one protobuf message, field by field. */
+/** Builds one protobuf message, field by field, in memory near the message's own size. */
 export class WireWriter {
-  #buffer = Buffer.allocUnsafe(INITIAL_BYTES);
-  #at = 0;
+  #writer = protobuf.Writer.create();
+  #pieces: Uint8Array[] = [];
 
   finish(): Buffer {
-    return this.#buffer.subarray(0, this.#at);
+    const last = this.#writer.finish() as Buffer;
+    return this.#pieces.length === 0 ? last : Buffer.concat([...this.#pieces, last]);
   }
 
-  /** A bare varint, from the two halves of a 64-bit integer. */
-  varint(lowHalf: number, highHalf = 0): void {
-    this.#reserve(10);
-    let low = lowHalf >>> 0;
-    let high = highHalf >>> 0;
-    while (high > 0 || low > 0x7f) {
-      this.#buffer[this.#at++] = (low & 0x7f) | 0x80;
-      low = ((low >>> 7) | (high << 25)) >>> 0;
-      high >>>= 7;
-    }
-    this.#buffer[this.#at++] = low;
+  /** An element of a packed run, from the two halves of a 64-bit integer. */
+  varint(low: number, high: number): void {
+    if (high === 0) this.#next().uint32(low);
+    else this.#next().uint64({ low, high, unsigned: true });
   }
 
   uint32(field: number, value: number): void {
-    this.#tag(field, VARINT);
-    this.varint(value);
+    this.#tag(field, VARINT).uint32(value);
   }
 
   double(field: number, value: number): void {
-    this.#tag(field, FIXED64);
-    this.#reserve(8);
-    this.#at = this.#buffer.writeDoubleLE(value, this.#at);
+    this.#tag(field, FIXED64).double(value);
   }
 
   string(field: number, text: string): void {
-    this.#open(field, Buffer.byteLength(text));
-    this.#at += this.#buffer.write(text, this.#at);
+    // protobufjs would write half of a surrogate pair as bytes that are not UTF-8.
+    this.#tag(field, DELIMITED).string(text.toWellFormed());
   }
 
   bytes(field: number, bytes: Uint8Array): void {
-    this.#open(field, bytes.length);
-    this.#buffer.set(bytes, this.#at);
-    this.#at += bytes.length;
+    this.#tag(field, DELIMITED).bytes(bytes);
   }
 
   /** A nested message or a packed run, made of whatever `write` adds. */
   nested(field: number, write: () => void): void {
-    this.#open(field, 0);
-    const start = this.#at;
+    const writer = this.#writer;
+    const pieces = this.#pieces;
+    this.#writer = protobuf.Writer.create();
+    this.#pieces = [];
     write();
-    // The length is known only now. One byte was kept for it, which is enough up to 127.
-    const length = this.#at - start;
-    const extraBytes = Math.floor((31 - Math.clz32(length | 1)) / 7);
-    this.#reserve(extraBytes + 10);
-    if (extraBytes > 0) this.#buffer.copyWithin(start + extraBytes, start, this.#at);
-    this.#at = start - 1;
-    this.varint(length);
-    this.#at += length;
+    const inner = this.finish();
+    this.#writer = writer;
+    this.#pieces = pieces;
+    this.bytes(field, inner);
   }
 
-  #open(field: number, length: number): void {
-    this.#tag(field, DELIMITED);
-    this.varint(length);
-    this.#reserve(length);
+  #tag(field: number, wireType: number): protobuf.Writer {
+    return this.#next().uint32((field << 3) | wireType);
   }
 
-  #tag(field: number, wireType: number): void {
-    this.varint((field << 3) | wireType);
-  }
-
-  #reserve(count: number): void {
-    const needed = this.#at + count;
-    if (needed <= this.#buffer.length) return;
-    const larger = Buffer.allocUnsafe(Math.max(needed + INITIAL_BYTES, this.#buffer.length * 2));
-    this.#buffer.copy(larger, 0, 0, this.#at);
-    this.#buffer = larger;
+  #next(): protobuf.Writer {
+    if (this.#writer.len >= PIECE_BYTES) {
+      this.#pieces.push(this.#writer.finish());
+      this.#writer.reset();
+    }
+    return this.#writer;
   }
 }

@@ -1,7 +1,7 @@
 // A tensor's elements as the binary extension carries them: little-endian, row-major, unpadded.
 import { elementCount, type Tensor, type TensorType } from '@troupe/protocol/codec/tensor';
 import type { Allowance } from '../rpc/allowance.js';
-import { checkCount, decodeText, formatDims, invalidInput } from '../rpc/input-checks.js';
+import { checkCount, formatDims, invalidInput, readUtf8 } from '../rpc/input-checks.js';
 import { allocateData, bytesOf, elementBytes, type NumericData } from '../rpc/tensor-bytes.js';
 import { DATATYPES } from './datatypes.js';
 
@@ -40,7 +40,7 @@ function readStrings(bytes: Buffer, allowance: Allowance, subject: string): stri
     at = start > bytes.length ? start : start + bytes.readUInt32LE(at);
     if (at > bytes.length) throw invalidInput(`${elementSubject} runs past its binary_data_size.`);
     allowance.spendValues(1);
-    strings.push(decodeText(bytes, start, at, elementSubject));
+    strings.push(readUtf8(bytes, start, at, elementSubject));
   }
   return strings;
 }

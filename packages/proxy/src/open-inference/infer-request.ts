@@ -1,7 +1,6 @@
 import type { Tensor } from '@troupe/protocol/codec/tensor';
 import type { Allowance } from '../rpc/allowance.js';
-import { checkDims, invalidInput, quote } from '../rpc/input-checks.js';
-import { parseJson } from '../rpc/parse-json.js';
+import { checkDims, invalidInput, quote, readJson } from '../rpc/input-checks.js';
 import { readBinaryData } from './binary-data.js';
 import { DATATYPES, typeOfDatatype } from './datatypes.js';
 import { readJsonData } from './json-data.js';
@@ -28,7 +27,7 @@ export function readInferRequest(
 ): InferRequest {
   const jsonBytes = headerLength === undefined ? body.length : checkLength(headerLength, body);
   const subject = headerLength ? `The start of the body, up to ${HEADER_LENGTH},` : 'The body';
-  const json = parseJson(body.subarray(0, jsonBytes), allowance, subject, { exact: true });
+  const json = readJson(body.subarray(0, jsonBytes), allowance, subject, { exact: true });
   const { id, parameters, inputs, outputs } = asObject(json, subject);
   if (id != null && typeof id !== 'string') throw invalidInput('"id" must be a string.');
 

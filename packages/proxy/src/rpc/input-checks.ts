@@ -1,6 +1,8 @@
-import { isUtf8 } from 'node:buffer';
+import { decodeJsonText, parseJson } from '@troupe/protocol/codec/parse-json';
 import { elementCount } from '@troupe/protocol/codec/tensor';
+import { decodeUtf8 } from '@troupe/shared/bytes/text';
 import { ServeError } from '@troupe/shared/errors/serve-error';
+import type { Allowance } from './allowance.js';
 
 const MAX_RANK = 32;
 /** `[2147483647, 0]` needs no data, but as nested lists it would fill the heap. */
@@ -49,9 +51,24 @@ export function checkCount(dims: readonly number[], count: number, subject: stri
   );
 }
 
-/** Refuses what is not UTF-8, where `toString` would silently change it. */
-export function decodeText(bytes: Buffer, start: number, end: number, subject: string): string {
-  const text = bytes.toString('utf8', start, end);
-  if (!text.includes('\ufffd') || isUtf8(bytes.subarray(start, end))) return text;
-  throw invalidInput(`${subject} is not UTF-8 text.`);
+/** For the strings of binary protocols, which are always UTF-8. */
+export function readUtf8(bytes: Buffer, start: number, end: number, subject: string): string {
+  const text = decodeUtf8(bytes, start, end);
+  if (text === undefined) throw invalidInput(`${subject} is not UTF-8 text.`);
+  return text;
+}
+
+/** Parses JSON, and charges the request's allowance for the values in it. */
+export function readJson(
+  bytes: Buffer,
+  allowance: Allowance,
+  subject: string,
+  { exact }: { exact: boolean },
+): unknown {
+  try {
+    return parseJson(decodeJsonText(bytes), { exact, onValue: () => allowance.spendValues(1) });
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
+    throw invalidInput(`${subject} is not valid JSON: ${error.message}`);
+  }
 }

@@ -12,7 +12,7 @@ import { validateForm } from './validate-form.js';
 export function decodeArguments(
   query: Query,
   schema: Schema | undefined,
-  holder?: Holder,
+  holder: Holder,
 ): unknown[] | Promise<unknown[]> {
   const { origin, body, contentType, contentEncoding } = query;
   if (origin === 'handle' || (origin === 'rpc' && contentType === undefined)) {
@@ -35,6 +35,15 @@ function fromBody(
     body.length === 0 && query.method === 'call' && query.origin === 'http'
       ? queryStringOf(query.url ?? '')
       : decodeBody(body, query.contentType ?? '', schema);
+  if (input instanceof Promise) return input.then((form) => fromInput(query, form, schema));
+  return fromInput(query, input, schema);
+}
+
+function fromInput(
+  query: Query,
+  input: unknown,
+  schema: Schema | undefined,
+): unknown[] | Promise<unknown[]> {
   if (input instanceof Form) {
     return schema ? accept(query, validateForm(input, schema)) : [input.toObject()];
   }

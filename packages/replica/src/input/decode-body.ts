@@ -1,38 +1,40 @@
 import type { IoShape } from '@troupe/protocol/control/manifest';
 import type { Schema } from '@troupe/sdk/schema';
-import { charsetOf, decodeText } from '@troupe/shared/bytes/text';
-import { parseUrlEncoded } from './form.js';
+import { parseMediaType } from '@troupe/shared/bytes/media-type';
+import { decodeText } from '@troupe/shared/bytes/text';
+import { Form, parseUrlEncoded } from './form.js';
 import { inputShape } from './input-shape.js';
 import { unreadable } from './invalid-input.js';
-import { looksLikeJson, parseJson } from './parse-json.js';
 import { parseMsgpack } from './parse-msgpack.js';
-import { parseMultipart } from './parse-multipart.js';
+import { looksLikeJson, readJsonBody } from './read-json.js';
 
 type Format = 'json' | 'msgpack' | 'text' | 'form' | 'multipart' | 'bytes';
 
-/** Reads an HTTP body by its type and, where the type says too little, by what the schema takes. */
+/**
+ * Reads an HTTP body by its type and, where the type says too little, by what the schema takes.
+ * Only a multipart body gives a promise.
+ */
 export function decodeBody(
   body: Uint8Array,
   contentType: string,
   schema: Schema | undefined,
 ): unknown {
-  const format = formatOf(contentType);
+  const { essence, charset, boundary } = parseMediaType(contentType);
+  const format = formatOf(essence);
   const shape = inputShape(schema);
   if (body.length === 0 && format !== 'text') return undefined;
-  if (format === 'multipart') return parseMultipart(body, contentType);
+  if (format === 'multipart') return readMultipart(body, boundary);
   if (shape?.kind === 'file') return asFile(body, format === 'form' ? '' : contentType);
   if (format === 'msgpack') return parseMsgpack(body);
-  if (format === 'json' || isUnlabelledJson(body, format, contentType, shape)) {
-    return parseJson(body, contentType, shape);
+  if (format === 'json' || isUnlabelledJson(body, format, essence, shape)) {
+    return readJsonBody(body, charset, shape);
   }
   if (shape?.kind === 'table') return asFile(body, contentType);
-  if (format === 'form') return parseUrlEncoded(readText(body, contentType));
-  return format === 'text' ? readText(body, contentType) : ownBytes(body);
+  if (format === 'form') return parseUrlEncoded(readText(body, charset));
+  return format === 'text' ? readText(body, charset) : ownBytes(body);
 }
 
-function formatOf(contentType: string): Format {
-  if (contentType === 'application/json') return 'json';
-  const type = (contentType.split(';', 1)[0] as string).trim().toLowerCase();
+function formatOf(type: string): Format {
   if (type === 'application/json' || type.endsWith('+json')) return 'json';
   if (type === 'application/x-www-form-urlencoded') return 'form';
   if (type === 'multipart/form-data') return 'multipart';
@@ -44,22 +46,28 @@ function formatOf(contentType: string): Format {
 function isUnlabelledJson(
   body: Uint8Array,
   format: Format,
-  contentType: string,
+  type: string,
   shape: IoShape | undefined,
 ): boolean {
   if (!shape) return format === 'form' && looksLikeJson(body, 'value');
-  const isVague = format === 'form' || /^(text\/plain|$)/i.test(contentType);
+  const isVague = format === 'form' || type === 'text/plain' || type === '';
   // A CSV may well begin with a quote.
   return isVague && looksLikeJson(body, shape.kind === 'table' ? 'collection' : 'value');
+}
+
+/** Few applications get forms, so their parser is loaded by the first one. */
+async function readMultipart(body: Uint8Array, boundary: string | undefined): Promise<Form> {
+  const { parseMultipart } = await import('./parse-multipart.js');
+  return new Form(await parseMultipart(body, boundary));
 }
 
 function asFile(body: Uint8Array, type: string): File {
   return new File([body], 'file', { type: type || 'application/octet-stream' });
 }
 
-function readText(body: Uint8Array, contentType: string): string {
+function readText(body: Uint8Array, charset: string | undefined): string {
   try {
-    return decodeText(body, charsetOf(contentType));
+    return decodeText(body, charset);
   } catch (error) {
     throw unreadable('text', (error as Error).message);
   }

@@ -2,6 +2,10 @@ import { ServeError } from '@troupe/shared/errors/serve-error';
 
 const MAX_PARTS = 10_000;
 
+export function checkPartCount(count: number): void {
+  if (count > MAX_PARTS) throw new ServeError(413, `The form has over ${MAX_PARTS} parts.`);
+}
+
 export type Part = string | File;
 
 /** A query string or a form. Its values are all text or files, until a schema says otherwise. */
@@ -11,7 +15,7 @@ export class Form {
   constructor(entries: Iterable<[string, Part]>) {
     let count = 0;
     for (const [name, part] of entries) {
-      if (++count > MAX_PARTS) throw new ServeError(413, `The form has over ${MAX_PARTS} parts.`);
+      checkPartCount(++count);
       // What a browser sends for a file input that was left empty.
       if (typeof part !== 'string' && part.name === '' && part.size === 0) continue;
       const earlier = this.parts.get(name);

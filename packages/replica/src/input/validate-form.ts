@@ -1,13 +1,14 @@
 // A form holds only text and files, so `count=3` may mean "3", 3 or [3]. The schema decides: a
 // field that it refuses is offered again in its next reading. That works with any library.
 
+import { decodeJsonText } from '@troupe/protocol/codec/parse-json';
 import type { IoShape } from '@troupe/protocol/control/manifest';
 import { pathOf, type Schema, type SchemaIssue, type SchemaResult } from '@troupe/sdk/schema';
 import { decodeText } from '@troupe/shared/bytes/text';
 import type { Form, Part } from './form.js';
 import { inputShape } from './input-shape.js';
 import { invalidInput } from './invalid-input.js';
-import { looksLikeJson, parseJsonText } from './parse-json.js';
+import { looksLikeJson, readJson } from './read-json.js';
 
 /** A ticked checkbox sends "on", and Python's `str(True)` has a capital. */
 const BOOLEANS = new Map([
@@ -73,7 +74,7 @@ async function readPart(part: Part | undefined, shape: IoShape, path: string[]):
   const bytes = Buffer.from(await new Blob([part]).arrayBuffer());
   if (!looksLikeJson(bytes, shape.kind === 'table' ? 'collection' : 'value')) return part;
   try {
-    return parseJsonText(decodeText(bytes, 'utf-8'), shape);
+    return readJson(decodeJsonText(bytes), shape);
   } catch (error) {
     throw invalidInput([{ message: `Not valid JSON. ${(error as Error).message}`, path }]);
   }
@@ -102,7 +103,7 @@ async function textOf(part: Part): Promise<Part> {
 
 function parseValue(text: string): unknown {
   try {
-    return BOOLEANS.get(text) ?? parseJsonText(text);
+    return BOOLEANS.get(text) ?? readJson(text);
   } catch {
     return text;
   }

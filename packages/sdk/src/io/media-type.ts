@@ -1,6 +1,12 @@
+// biome-ignore-all lint/suspicious/noControlCharactersInRegex: these are signatures of binary files
+import { parseMediaType } from '@troupe/shared/bytes/media-type';
+
 export const SIGNATURE_BYTES = 12;
 
-/** How files begin, with one character for each byte. */
+/**
+ * How files begin, with one character for each byte. Not file-type or magic-bytes.js: both take a
+ * CSV that starts with "BMI" for a bitmap, and each gives other types for some audio files.
+ */
 const SIGNATURES: readonly (readonly [RegExp, string])[] = [
   [/^\x89PNG/, 'image/png'],
   [/^\xff\xd8\xff/, 'image/jpeg'],
@@ -10,7 +16,7 @@ const SIGNATURES: readonly (readonly [RegExp, string])[] = [
   [/^RIFF.{4}WAVE/s, 'audio/wav'],
   [/^fLaC/, 'audio/flac'],
   [/^OggS/, 'audio/ogg'],
-  [/^(ID3|\xff[\xf2\xf3\xfa\xfb])/, 'audio/mpeg'],
+  [/^(ID3[\x02-\x04]|\xff[\xf2\xf3\xfa\xfb])/, 'audio/mpeg'],
   [/^.{4}ftypM4A/s, 'audio/mp4'],
   [/^.{4}ftyp(isom|mp4)/s, 'video/mp4'],
   [/^%PDF-/, 'application/pdf'],
@@ -38,7 +44,7 @@ const ALIASES = new Map([
 ]);
 
 function canonical(type: string): string {
-  const essence = type.replace(/;.*/s, '').trim().toLowerCase();
+  const { essence } = parseMediaType(type);
   return ALIASES.get(essence) ?? essence;
 }
 

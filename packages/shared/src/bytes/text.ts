@@ -19,25 +19,27 @@ const NOT_WESTERN = new RegExp(
     .join('|'),
 );
 
-export function charsetOf(contentType: string): string | undefined {
-  return /;\s*charset\s*=\s*"?([^\s";]+)/i.exec(contentType)?.[1];
-}
-
 /**
  * Reads text as people save it. A byte-order mark counts first, then `charset`. UTF-16 is known
  * without either, and with no `charset`, so is Western text in Windows-1252. Nothing is ever
- * replaced: what cannot be read throws an error that names the line.
+ * replaced: what cannot be read throws a `SyntaxError` that names the line.
  */
 export function decodeText(bytes: Uint8Array, charset?: string): string {
+  // Not chardet: it misses unmarked UTF-16, and takes Mac or DOS text for Windows-1252 at 98%.
   const encoding = markedEncoding(bytes) ?? unmarkedUtf16(bytes, charset) ?? charset;
-  if (encoding) return decodeAs(bytes, encoding);
-  if (isUtf8(bytes)) return decodeAs(bytes, 'utf-8');
+  if (encoding || isUtf8(bytes)) return decodeAs(bytes, encoding ?? 'utf-8');
   const text = decodeAs(bytes, 'windows-1252');
   const oddity = text.search(NOT_WESTERN);
   if (oddity === -1) return text;
   throw new SyntaxError(
     `Line ${lineAt(text, oddity)} is not UTF-8, and its encoding is unclear. Save it as UTF-8`,
   );
+}
+
+/** Exactly these bytes as UTF-8, or nothing if they are not. Far cheaper than a `TextDecoder`. */
+export function decodeUtf8(bytes: Buffer, start = 0, end = bytes.length): string | undefined {
+  const text = bytes.toString('utf8', start, end);
+  return !text.includes('\ufffd') || isUtf8(bytes.subarray(start, end)) ? text : undefined;
 }
 
 function markedEncoding(bytes: Uint8Array): string | undefined {

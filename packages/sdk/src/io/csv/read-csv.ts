@@ -1,12 +1,14 @@
 // A CSV as people save it gives the rows of a clean one, or an issue that names the row, the
 // column and the cause. Nothing that can be read two ways is guessed.
-import { charsetOf, decodeText, lineAt } from '@troupe/shared/bytes/text';
+import { parseMediaType } from '@troupe/shared/bytes/media-type';
+import { decodeText, lineAt } from '@troupe/shared/bytes/text';
 import type { SchemaIssue, SchemaResult } from '../../schema.js';
 import { MAX_ISSUES, quote, Refusal, refuse } from '../issues.js';
 import type { Columns, Row } from '../rows.js';
 import { readCell } from './cells.js';
 import { findLayout, type Layout } from './layout.js';
 import { decimalMark } from './numbers.js';
+import { describeOtherFormat } from './other-formats.js';
 import { type CsvRecord, recordsOf } from './records.js';
 import { Totals } from './totals.js';
 
@@ -22,11 +24,10 @@ export async function readCsv(
 }
 
 async function textOf(source: string | Uint8Array | Blob): Promise<string | Refusal> {
-  const charset = source instanceof Blob ? charsetOf(source.type) : undefined;
+  const charset = source instanceof Blob ? parseMediaType(source.type).charset : undefined;
   const content = source instanceof Blob ? new Uint8Array(await source.arrayBuffer()) : source;
-  if (typeof content !== 'string' && isWorkbook(content)) {
-    return new Refusal('This is a workbook or an archive. Save the sheet as CSV, and send that');
-  }
+  const otherFormat = typeof content === 'string' ? undefined : describeOtherFormat(content);
+  if (otherFormat) return new Refusal(otherFormat);
   try {
     const text = typeof content === 'string' ? content : decodeText(content, charset);
     if (text.includes('\0')) {
@@ -42,10 +43,6 @@ async function textOf(source: string | Uint8Array | Blob): Promise<string | Refu
   } catch (error) {
     return new Refusal((error as Error).message);
   }
-}
-
-function isWorkbook(bytes: Uint8Array): boolean {
-  return ['504b0304', 'd0cf11e0'].includes(Buffer.from(bytes.subarray(0, 4)).toString('hex'));
 }
 
 function* dataRecords(

@@ -1,5 +1,5 @@
-// Splits CSV text into cells. Files with titles and gaps have rows of many lengths, and this reads
-// them at full speed and only as far as it is asked to.
+// Splits CSV text into cells, only as far as it is asked to. Not papaparse: it splits `a, "Li, Bo"`
+// in three and lets a quote in a title swallow the header, and mending that took 4 times as long.
 
 /** `row` is counted from 1 at the top of the file, as a spreadsheet shows it. */
 export interface CsvRecord {
