@@ -1,3 +1,5 @@
+import { type Header, withoutHopByHop } from './hop-by-hop.js';
+
 /**
  * Who is calling, which sets what may be reached and how the body and the result are encoded.
  * - `http`: the ingress's surface only. The body is the client's, and the reply an HTTP response.
@@ -69,11 +71,12 @@ export function packHeaders(namesAndValues: readonly string[]): string {
   return namesAndValues.join('\n');
 }
 
+/** The headers as an application sees them, fit to be passed on to `fetch`. */
 export function unpackHeaders(packed: string): Headers {
-  const headers = new Headers();
+  const headers: Header[] = [];
   const parts = packed.split('\n');
   for (let at = 0; at + 1 < parts.length; at += 2) {
-    headers.append(parts[at] as string, parts[at + 1] as string);
+    headers.push([parts[at] as string, parts[at + 1] as string]);
   }
-  return headers;
+  return new Headers(withoutHopByHop(headers));
 }

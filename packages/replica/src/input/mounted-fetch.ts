@@ -4,7 +4,8 @@ import { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Invocation } from '../calls/invocation.js';
 
 function originOf(headers: Headers): string {
-  const scheme = headers.get('x-forwarded-proto') === 'https' ? 'https' : 'http';
+  // Each proxy on the way may add its own scheme to the list. The first is the client's.
+  const scheme = /^https\s*(,|$)/i.test(headers.get('x-forwarded-proto') ?? '') ? 'https' : 'http';
   return URL.parse(`${scheme}://${headers.get('host')}`)?.origin ?? `${scheme}://localhost`;
 }
 
@@ -17,17 +18,16 @@ export async function toRequest(invocation: Invocation): Promise<[Request]> {
   headers.set('x-request-id', query.requestId);
   let bytes = query.body;
   if (contentEncoding) {
-    bytes = await decompress(bytes, contentEncoding, maxBodyBytes, {
-      signal: context.signal,
-      onEnd: (release) => invocation.onEnd(release),
-    });
+    bytes = await decompress(bytes, contentEncoding, maxBodyBytes, invocation);
     headers.delete('content-encoding');
     headers.set('content-length', `${bytes.length}`);
   }
   const body = method === 'GET' || method === 'HEAD' || bytes.length === 0 ? null : bytes;
+  if (!body && bytes.length > 0) headers.delete('content-length');
   if (method === 'TRACE') throw new ServeError(405, 'TRACE is not served.');
   const request = new Request(originOf(headers) + query.url, { method, headers, body });
-  // Set and not passed in: a Request follows another signal only until it is itself collected.
+  // A signal given to the constructor is followed only until the Request is garbage-collected,
+  // which may be while the handler still listens to it.
   return [Object.defineProperty(request, 'signal', { get: () => context.signal })];
 }
 

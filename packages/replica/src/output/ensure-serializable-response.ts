@@ -26,7 +26,7 @@ export function ensureSerializableResponse(
     : valueReply(valid, invocation.query);
 }
 
-/** By tag first, because naming the global `Response` loads all of fetch. */
+/** Goes by the tag, because `instanceof Response` would load all of fetch into every replica. */
 function isResponse(value: unknown): value is Response {
   return typeof value === 'object' && Reflect.get(value ?? {}, Symbol.toStringTag) === 'Response';
 }

@@ -1,5 +1,6 @@
 import { EMPTY_BODY, type ReplyHead } from '@troupe/protocol/call/query';
 import { packMsgpack, stringifyJson } from '@troupe/protocol/codec/json';
+import { checkHeader } from './check-head.js';
 import { hasFileField, multipartReply } from './multipart-reply.js';
 import type { Reply } from './reply.js';
 
@@ -41,6 +42,7 @@ export function copyOf(bytes: Uint8Array): Uint8Array {
 }
 
 async function blobReply(blob: Blob): Promise<Reply> {
-  const head = blob.type ? httpHead(blob.type) : BYTES_HEAD;
+  const { type } = blob;
+  const head = type ? httpHead(checkHeader('content-type', type)[1]) : BYTES_HEAD;
   return { head, body: new Uint8Array(await blob.arrayBuffer()) };
 }

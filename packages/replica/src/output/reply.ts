@@ -4,7 +4,7 @@ import type { ReplyHead } from '@troupe/protocol/call/query';
 export interface ChunkSource {
   /** Undefined at the end. */
   next(): Promise<Uint8Array | undefined>;
-  /** Resolves when the producer has really stopped. */
+  /** Resolves when the producer has really stopped. It may reject, but never throws. */
   stop(): Promise<unknown>;
 }
 

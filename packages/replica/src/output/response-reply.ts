@@ -1,12 +1,14 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
-import { EMPTY_BODY, type ReplyHead } from '@troupe/protocol/call/query';
+import { type Header, withoutHopByHop } from '@troupe/protocol/call/hop-by-hop';
+import { EMPTY_BODY } from '@troupe/protocol/call/query';
 import type { Invocation } from '../calls/invocation.js';
 import { prefixLocation } from '../input/mounted-fetch.js';
-import { copyOf } from './http-value.js';
-import type { ChunkSource, Reply } from './reply.js';
+import { checkHeader, checkStatus } from './check-head.js';
+import { isEncodedAs, isUndoneByFetch, MIN_SAMPLE_BYTES } from './content-coding.js';
+import type { Reply } from './reply.js';
+import { ResponseBody } from './response-body.js';
+import { stopOnCancel } from './send-stream.js';
 
-/** These describe one connection, or are the proxy's to set. */
-const NOT_FORWARDED = new Set(['connection', 'keep-alive', 'transfer-encoding', 'x-request-id']);
+const PARTIAL_CONTENT = 206;
 
 /** A body that is already whole goes as one message, with its length. Any other is streamed. */
 export async function responseReply(
@@ -14,50 +16,68 @@ export async function responseReply(
   invocation: Invocation,
   mounted: boolean,
 ): Promise<Reply> {
-  const { origin, verb } = invocation.query;
-  const headOf = (keepLength: boolean): ReplyHead => ({
-    kind: 'response',
-    status: response.status,
-    headers: headersOf(response, keepLength || origin !== 'http', mounted ? invocation : undefined),
-  });
-  if (response.type === 'error') throw new TypeError('Response.error() cannot be sent.');
-  if (!response.body || verb === 'HEAD') {
-    await response.body?.cancel();
-    return { head: headOf(verb === 'HEAD'), body: EMPTY_BODY };
+  const stream = response.body;
+  const source = stream ? new ResponseBody(stream) : undefined;
+  const stopListening = source && stopOnCancel(source, invocation);
+  try {
+    return await buildReply(response, source, invocation, mounted);
+  } catch (error) {
+    await source?.stop().catch(() => {});
+    throw error;
+  } finally {
+    stopListening?.();
   }
-
-  const reader = response.body.getReader();
-  const read = async (): Promise<Uint8Array | undefined> => {
-    const { done, value } = await reader.read();
-    if (done) return undefined;
-    if (value instanceof Uint8Array) return copyOf(value);
-    if (typeof value === 'string') return Buffer.from(value);
-    throw new TypeError("A Response's stream must give bytes or strings.");
-  };
-  const [first, second] = [read(), read()];
-  // A failure of the second is reported when the stream gets that far.
-  const rest = second.catch(() => EMPTY_BODY);
-  const early = await Promise.race([Promise.all([first, rest]), nextTurn()]);
-  if (early && early[1] === undefined) return { head: headOf(false), body: early[0] ?? EMPTY_BODY };
-
-  const readAhead = [first, second];
-  const body: ChunkSource = {
-    next: () => readAhead.shift() ?? read(),
-    stop: () => reader.cancel(),
-  };
-  return { head: headOf(true), body };
 }
 
-function headersOf(response: Response, keepLength: boolean, mount?: Invocation): string[] {
-  // What `fetch()` returns has been decompressed, and still bears the headers of before.
-  const decoded = response.type !== 'default' && response.headers.has('content-encoding');
-  const redirects = response.status >= 300 && response.status < 400;
-  const headers: string[] = [];
-  for (const [name, value] of response.headers) {
-    if (NOT_FORWARDED.has(name) || (decoded && name === 'content-encoding')) continue;
-    if (name === 'content-length' && (decoded || !keepLength)) continue;
-    const moves = mount?.rootPath && redirects && name === 'location';
-    headers.push(name, moves ? prefixLocation(value, mount) : value);
+async function buildReply(
+  response: Response,
+  source: ResponseBody | undefined,
+  invocation: Invocation,
+  mounted: boolean,
+): Promise<Reply> {
+  const { type } = response;
+  if (type === 'error') throw new TypeError('Response.error() cannot be sent.');
+  const status = checkStatus(response.status);
+  const headers = withoutHopByHop(
+    Array.from(response.headers, ([name, value]) => checkHeader(name, value)),
+  );
+  const { origin, verb } = invocation.query;
+  const isHead = verb === 'HEAD';
+  if (isHead) await source?.stop();
+  const body = source && !isHead ? ((await source.whole()) ?? source) : undefined;
+
+  // The proxy sets the request id, and the length of a body that it has whole.
+  const dropped = ['x-request-id'];
+  if (origin === 'http' && !isHead && !(body instanceof ResponseBody)) {
+    dropped.push('content-length');
   }
-  return headers;
+  // A range of a compressed file does not begin as the file does, so its bytes prove nothing.
+  const evidence = status === PARTIAL_CONTENT ? undefined : body;
+  const coding = headers.find(([name]) => name === 'content-encoding')?.[1];
+  if (coding && (await isMislabelled(coding, type, evidence))) {
+    dropped.push('content-encoding', 'content-length');
+  }
+
+  const movesLocation = mounted && invocation.rootPath !== '' && status >= 300 && status < 400;
+  const forward = ([name, value]: Header): string[] => {
+    if (dropped.includes(name)) return [];
+    return [name, movesLocation && name === 'location' ? prefixLocation(value, invocation) : value];
+  };
+  return {
+    head: { kind: 'response', status, headers: headers.flatMap(forward) },
+    body: body ?? EMPTY_BODY,
+  };
+}
+
+async function isMislabelled(
+  coding: string,
+  type: Response['type'],
+  body: Uint8Array | ResponseBody | undefined,
+): Promise<boolean> {
+  const isFetched = type === 'basic' || type === 'cors';
+  if (isFetched && isUndoneByFetch(coding)) return true;
+  if (!body) return false;
+  if (body instanceof Uint8Array) return !isEncodedAs(coding, body, true);
+  const start = await body.start(MIN_SAMPLE_BYTES);
+  return !isEncodedAs(coding, start, start.length < MIN_SAMPLE_BYTES);
 }

@@ -10,7 +10,7 @@ const GATHER_MS = 1;
 /** A producer that takes this long for a chunk may be blocking the event loop. */
 const SLOW_CHUNK_MS = 5;
 
-/** Returns a function that takes the listener off again. */
+/** Stops `source` if the call is cancelled. Returns a function that ends the watch. */
 export function stopOnCancel(source: ChunkSource, invocation: Invocation): () => void {
   return invocation.onCancel(() => {
     // In the call's scope, so that `context()` works in a generator's `finally`.
@@ -39,7 +39,8 @@ export async function sendStream(
       if (now - askedAt > SLOW_CHUNK_MS) stats.soloChunks = CHUNKS_ON_TRIAL;
       askedAt = now;
       if (!invocation.hasCredit || stats.soloChunks > 0 || now - turnBegan > GATHER_MS) {
-        // Chunks leave when the loop turns, and the next one may block it for seconds.
+        // Chunks are written only when the event loop turns, and producing the next one may
+        // block the loop for seconds.
         stats.soloChunks = Math.max(0, stats.soloChunks - 1);
         await (invocation.hasCredit ? nextTurn() : invocation.waitForCredit());
         askedAt = turnBegan = performance.now();

@@ -16,7 +16,7 @@ const NDJSON_HEAD = httpHead('application/x-ndjson');
 const EVENTS_HEAD: ReplyHead = {
   kind: 'events',
   status: 200,
-  // The last keeps nginx from holding events back.
+  // `x-accel-buffering` keeps nginx from holding events back.
   headers: [
     'content-type',
     'text/event-stream',
@@ -77,7 +77,7 @@ function open(stream: Stream): { pull(): Step | Promise<Step>; stop(): Promise<u
   if (stream instanceof ReadableStream) {
     // Unlike its iterator's `return`, a reader's `cancel` does not wait behind a pending read.
     const reader = stream.getReader();
-    return { pull: () => reader.read(), stop: () => reader.cancel() };
+    return { pull: () => reader.read(), stop: async () => reader.cancel() };
   }
   const iterator = Symbol.asyncIterator in stream ? stream[Symbol.asyncIterator]() : stream;
   return { pull: () => iterator.next(), stop: async () => iterator.return?.(undefined) };
