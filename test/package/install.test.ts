@@ -10,6 +10,8 @@ const EXPORTS = {
   'troupe-serve': ['RemoteError', 'ServeError', 'api', 'batch', 'context', 'deployment', 'io'],
   'troupe-serve/testing': ['serve'],
 };
+/** What running an example leaves in a clone. The state folder may hold an admin token. */
+const LEFT_BY_A_RUN = ['examples/iris/.troupe/token', 'examples/iris/node_modules/a/index.js'];
 const NPM_INSTALL = ['install', '--prefer-offline', '--no-audit', '--no-fund'];
 
 /** The working tree as a repository of its own. Packing here would rebuild dist/ under other tests. */
@@ -36,10 +38,12 @@ describe('the package', function () {
   let repository: TemporaryFolder;
   const tarball = () =>
     repository.path(readdirSync(repository.root).find((name) => name.endsWith('.tgz'))!);
+  const packed = async () => (await succeed('tar', ['-tzf', tarball()])).trim().split('\n');
 
   before('pack it', async () => {
     repository = new TemporaryFolder();
     await commitWorkingTree(repository);
+    repository.write(Object.fromEntries(LEFT_BY_A_RUN.map((path) => [path, ''])));
     symlinkSync(join(ROOT, 'node_modules'), repository.path('node_modules'));
     await succeed('npm', ['pack'], { cwd: repository.root });
   });
@@ -49,11 +53,31 @@ describe('the package', function () {
     await succeed(join(ROOT, 'node_modules/.bin/publint'), ['run', '--strict', tarball()]);
   });
 
-  it('holds only the build, the licence and the README', async () => {
-    const paths = (await succeed('tar', ['-tzf', tarball()])).trim().split('\n');
+  it('holds only the build, the licence, the manual and the examples', async () => {
+    const paths = await packed();
     const topLevel = new Set(paths.map((path) => path.split('/')[1]));
-    assert.deepEqual([...topLevel].sort(), ['LICENSE', 'README.md', 'dist', 'package.json']);
+    assert.deepEqual([...topLevel].sort(), [
+      'CONTRIBUTING.md',
+      'LICENSE',
+      'README.md',
+      'dist',
+      'docs',
+      'examples',
+      'package.json',
+    ]);
     assert.ok(paths.includes('package/dist/dashboard/index.html'));
+    for (const path of LEFT_BY_A_RUN) assert.ok(!paths.includes(`package/${path}`), path);
+  });
+
+  it('holds all that its README links to', async () => {
+    const paths = await packed();
+    const links = readPage('README.md').prose.matchAll(/(?:\]\(|\bsrc=")([^#:)"\s]+)[#)"\s]/g);
+    const targets = [...links].map(([, link]) => join('package', link!, '/'));
+    assert.ok(targets.includes('package/docs/architecture.md/'));
+    const missing = targets.filter(
+      (target) => !paths.some((path) => `${path}/`.startsWith(target)),
+    );
+    assert.deepEqual(missing, []);
   });
 
   const sources = {
