@@ -118,7 +118,7 @@ export class Agent implements Member {
    * Drains every replica. For `patienceMs` long calls may run on, and with `handOver` the controller
    * first gets to start replacements elsewhere.
    */
-  async stop(patienceMs: number, handOver = patienceMs > 0): Promise<void> {
+  async stop(patienceMs: number, handOver: boolean): Promise<void> {
     const patientUntil = performance.now() + patienceMs;
     const live = (): Supervisor[] => this.#live;
     this.#draining = true;
