@@ -7,9 +7,10 @@ import type { Logger } from '@troupe/shared/log/logger';
 import { METRICS } from '@troupe/shared/metrics/catalogue';
 import { Recorder } from '@troupe/shared/metrics/recorder';
 import type { Transport } from '@troupe/transport/transport';
-import { BodyBudget } from './limits/body-budget.js';
+import type { BodyBudget } from './limits/body-budget.js';
+import { makeBudgets } from './limits/budgets.js';
 import type { ClientLimits } from './limits/client-limits.js';
-import { ReplyBudget } from './limits/reply-budget.js';
+import type { ReplyBudget } from './limits/reply-budget.js';
 import { RequestMetrics } from './request-metrics.js';
 
 /** An application, as the proxy serves it. */
@@ -34,7 +35,7 @@ export class Gateway {
   /** Protocols reach these only through an `Admission`. */
   readonly routers: Routers;
   readonly bodies: BodyBudget;
-  readonly replies = new ReplyBudget();
+  readonly replies: ReplyBudget;
   readonly recorder = new Recorder();
   readonly httpMetrics = new RequestMetrics(
     this.recorder,
@@ -57,7 +58,9 @@ export class Gateway {
   ) {
     // By application, so that its queue outlives a release whose ingress has another name.
     this.routers = new Routers(transport, onStarved, (route) => route.application);
-    this.bodies = new BodyBudget(limits.maxBodyBytes);
+    const { bodies, replies } = makeBudgets(limits.maxBodyBytes);
+    this.bodies = bodies;
+    this.replies = replies;
   }
 
   /** Whether a load balancer should send requests here. */

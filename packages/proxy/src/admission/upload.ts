@@ -6,11 +6,20 @@ import type { Admission } from './admission.js';
 
 /** In each receive timeout an upload must advance by this share: a trickle cannot keep it alive. */
 const MIN_SHARE = 1 / 256;
+/**
+ * A body this large is gathered into one buffer. Thousands of pieces would leave holes in the
+ * allocator's heap that stay resident, and that no large reply can reuse.
+ */
+const GATHER_FROM_BYTES = 4 * 2 ** 20;
+/** Not before this share has come, so that a mere claim allocates nothing. */
+const GATHER_AT_SHARE = 1 / 16;
 
 /** A request's body while it arrives, held to the size limit, the budget and a least pace. */
 export class Upload {
   receivedBytes = 0;
-  readonly pieces: Uint8Array[] = [];
+  /** The body, once all of it has arrived. */
+  pieces: Uint8Array[] = [];
+  #gathered: Buffer | undefined = undefined;
   /** Made at the first sweep, which most uploads never see. */
   #meter: StallMeter | undefined = undefined;
   #ageMs = 0;
@@ -28,8 +37,10 @@ export class Upload {
       admission.gateway.bodies.checkSize(this.receivedBytes + piece.length) ??
       admission.hold(costOf(piece), this.declaredBytes);
     if (refusal) return refusal;
+    if (this.#gathered) this.#gathered.set(piece, this.receivedBytes);
+    else this.pieces.push(piece);
     this.receivedBytes += piece.length;
-    this.pieces.push(piece);
+    if (this.declaredBytes >= GATHER_FROM_BYTES && !this.#gathered) this.#gatherIfDue();
     return undefined;
   }
 
@@ -44,4 +55,23 @@ export class Upload {
       stalledMs >= this.admission.gateway.limits.receiveTimeoutMs || this.#ageMs > MAX_UPLOAD_MS;
     return isLate ? receiveTimedOut(receivedBytes) : undefined;
   }
+
+  #gatherIfDue(): void {
+    if (this.receivedBytes < this.declaredBytes * GATHER_AT_SHARE) return;
+    // Not `Buffer.concat`, which would fill the rest with zeros and so make all of it resident.
+    const gathered = Buffer.allocUnsafeSlow(this.declaredBytes);
+    let at = 0;
+    for (const piece of this.pieces) {
+      gathered.set(piece, at);
+      at += piece.length;
+    }
+    this.#gathered = gathered;
+    this.pieces = [gathered];
+  }
+}
+
+/** Copies only if there is more than one piece. */
+export function joinPieces(pieces: readonly Uint8Array[]): Buffer {
+  const [first] = pieces;
+  return pieces.length === 1 && Buffer.isBuffer(first) ? first : Buffer.concat(pieces);
 }

@@ -3,7 +3,7 @@ import { type Deferred, deferred } from '@troupe/shared/async/deferred';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import { type Admission, ended } from '../admission/admission.js';
 import { inflate } from '../admission/inflate.js';
-import { Upload } from '../admission/upload.js';
+import { joinPieces, Upload } from '../admission/upload.js';
 import { bytesOf } from '../rpc/tensor-bytes.js';
 
 /** Before each message: one byte that says whether it is compressed, and four for its length. */
@@ -21,7 +21,7 @@ export class RequestMessage {
   constructor(private readonly admission: Admission) {}
 
   async read(stream: Readable, encoding: string): Promise<Buffer> {
-    const message = Buffer.concat(await this.#receive(stream));
+    const message = joinPieces(await this.#receive(stream));
     if (this.#prefix[0] !== 1) return message;
     if (!ENCODINGS.includes(encoding)) {
       throw unimplemented(`The encoding "${encoding}" is not supported. Use gzip or deflate.`);

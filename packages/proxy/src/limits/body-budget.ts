@@ -1,11 +1,8 @@
 import { ServeError } from '@troupe/shared/errors/serve-error';
-import { ByteBudget } from './byte-budget.js';
+import type { ByteBudget } from './byte-budget.js';
 
-const MAX_HELD_BYTES = 512 * 2 ** 20;
 /** About what a `Buffer` takes by itself, so a body sent a byte at a time is not undercounted. */
 const MIN_PIECE_BYTES = 256;
-/** Covers the short pieces of one body of the largest size. */
-const SLACK_BYTES = 2 ** 20;
 
 export function costOf(piece: Uint8Array): number {
   return Math.max(piece.length, MIN_PIECE_BYTES);
@@ -13,25 +10,23 @@ export function costOf(piece: Uint8Array): number {
 
 /** Bounds the request bodies that one proxy holds, across all protocols. */
 export class BodyBudget {
-  readonly #budget: ByteBudget;
-
-  /** One body of the largest size always fits. */
-  constructor(private readonly maxBodyBytes: number) {
-    this.#budget = new ByteBudget(Math.max(MAX_HELD_BYTES, maxBodyBytes + SLACK_BYTES));
-  }
+  constructor(
+    private readonly budget: ByteBudget,
+    private readonly maxBodyBytes: number,
+  ) {}
 
   /**
    * For bytes that have really arrived, never for a size that a client merely claims. `bodyBytes`
    * is the size of the body that they belong to, as far as it is known.
    */
   hold(bytes: number, bodyBytes: number = bytes): ServeError | undefined {
-    if (this.#budget.take(bytes, bodyBytes)) return undefined;
+    if (this.budget.take(bytes, bodyBytes)) return undefined;
     const message = 'The proxy is holding too many request bodies. Try again shortly.';
     return new ServeError(503, message, { code: 'overloaded' });
   }
 
   release(bytes: number): void {
-    this.#budget.release(bytes);
+    this.budget.release(bytes);
   }
 
   checkSize(bodyBytes: number): ServeError | undefined {

@@ -5,21 +5,34 @@ const MIB = 1024 * KIB;
 export class ByteBudget {
   #heldBytes = 0;
 
-  constructor(private readonly limitBytes: number) {}
+  constructor(
+    readonly limitBytes: number,
+    /** A larger budget, which this one shares with others. */
+    private readonly parent?: ByteBudget,
+  ) {}
 
   /**
    * Takes `bytes` that are part of something of `wholeBytes`, if they fit. An empty budget takes
    * any amount, so that nothing is too large to get its turn.
    */
   take(bytes: number, wholeBytes: number): boolean {
-    const ceiling = this.limitBytes + headroomFor(wholeBytes);
-    if (this.#heldBytes > 0 && this.#heldBytes + bytes > ceiling) return false;
-    this.#heldBytes += bytes;
+    if (this.#heldBytes > 0 && !this.#fits(bytes - headroomFor(wholeBytes))) return false;
+    this.#add(bytes);
     return true;
   }
 
   release(bytes: number): void {
-    this.#heldBytes -= bytes;
+    this.#add(-bytes);
+  }
+
+  #fits(bytes: number): boolean {
+    const { parent } = this;
+    return this.#heldBytes + bytes <= this.limitBytes && (!parent || parent.#fits(bytes));
+  }
+
+  #add(bytes: number): void {
+    this.#heldBytes += bytes;
+    if (this.parent) this.parent.#add(bytes);
   }
 }
 

@@ -1,8 +1,7 @@
 import { ServeError } from '@troupe/shared/errors/serve-error';
-import { ByteBudget } from './byte-budget.js';
+import type { ByteBudget } from './byte-budget.js';
 import { sendTimedOut } from './stalls.js';
 
-const MAX_UNSENT_BYTES = 256 * 2 ** 20;
 /** The limit on connections bounds replies this small, so errors can always be sent. */
 const UNCOUNTED_BYTES = 4096;
 /** A reader that has paused for less than this is not cut off to make room. */
@@ -17,20 +16,17 @@ export interface Reader {
 
 /** Bounds the replies that one proxy has received from replicas and clients have not yet taken. */
 export class ReplyBudget {
-  readonly #budget: ByteBudget;
   readonly #held = new Map<Reader, number>();
 
-  constructor(private readonly limitBytes: number = MAX_UNSENT_BYTES) {
-    this.#budget = new ByteBudget(limitBytes);
-  }
+  constructor(private readonly budget: ByteBudget) {}
 
   /** Makes room, if need be, by cutting off other readers: those stalled for longest go first. */
   hold(reader: Reader, bytes: number): ServeError | undefined {
     if (bytes <= UNCOUNTED_BYTES) return undefined;
     const held = this.#held.get(reader) ?? 0;
     // One connection that pipelines must not fill the budget for everyone.
-    if (held > 0 && held + bytes > this.limitBytes / 2) return replyDropped();
-    while (!this.#budget.take(bytes, bytes)) {
+    if (held > 0 && held + bytes > this.budget.limitBytes / 2) return replyDropped();
+    while (!this.budget.take(bytes, bytes)) {
       const stalled = this.#longestStalled(reader);
       if (!stalled) return replyDropped();
       this.releaseAll(stalled);
@@ -44,7 +40,7 @@ export class ReplyBudget {
   release(reader: Reader, bytes: number): void {
     const held = bytes > UNCOUNTED_BYTES && this.#held.get(reader);
     if (!held) return;
-    this.#budget.release(bytes);
+    this.budget.release(bytes);
     if (held === bytes) this.#held.delete(reader);
     else this.#held.set(reader, held - bytes);
   }
@@ -63,9 +59,10 @@ export class ReplyBudget {
   }
 }
 
+/** Not a 503, which tells a client that the call did not run. */
 export function replyDropped(): ServeError {
   const message =
     'The call ran, but its reply was dropped: the proxy is holding too many replies that ' +
     'clients have not read.';
-  return new ServeError(503, message, { code: 'reply_dropped' });
+  return new ServeError(502, message, { code: 'reply_dropped' });
 }

@@ -1,5 +1,6 @@
 import { encodeValue } from '@troupe/protocol/codec/codec';
 import { inflate } from '../admission/inflate.js';
+import { joinPieces } from '../admission/upload.js';
 import type { Exchange } from '../http/exchange.js';
 import { Allowance } from '../rpc/allowance.js';
 import { bytesOf } from '../rpc/tensor-bytes.js';
@@ -48,7 +49,7 @@ async function startCall(
 /** Stays pending if the body is refused, which the exchange answers by itself. */
 async function readBody(exchange: Exchange): Promise<Buffer> {
   const { admission } = exchange;
-  const body = Buffer.concat(await new Promise<Uint8Array[]>((done) => exchange.readBody(done)));
+  const body = joinPieces(await new Promise<Uint8Array[]>((done) => exchange.readBody(done)));
   const encoding = admission.headers['content-encoding'];
   return encoding ? bytesOf(await inflate(admission, body, encoding)) : body;
 }

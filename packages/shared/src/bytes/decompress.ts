@@ -11,9 +11,6 @@ const BROTLI_WINDOW_BYTES = 16 * 2 ** 20;
 const smallBodies = new MemoryPool(64 * 2 ** 20);
 const largeBodies = new MemoryPool(128 * 2 ** 20);
 
-/** Until a caller names its holder. */
-const NOBODY: Holder = { signal: new AbortController().signal, onEnd: (release) => release() };
-
 /**
  * Undoes a `Content-Encoding`, off the event loop. The result counts against the process's budget
  * until `holder` ends. It rejects with a 413 past `maxBytes`, with a 503 after too long a wait for
@@ -23,7 +20,7 @@ export async function decompress(
   body: Uint8Array,
   contentEncoding: string,
   maxBytes: number,
-  holder: Holder = NOBODY,
+  holder: Holder,
 ): Promise<Uint8Array> {
   const layers = contentEncoding
     .split(',')
@@ -40,7 +37,7 @@ export async function decompress(
     let bytes: Uint8Array | undefined = body;
     try {
       for (const layer of layers) {
-        if (bytes?.length) bytes = await undo(layer, bytes, limit, holder.signal);
+        if (bytes?.length) bytes = await undo(layer, bytes, limit, holder);
       }
     } catch (error) {
       reservation.resize(0);
@@ -63,8 +60,9 @@ async function undo(
   layer: string,
   bytes: Uint8Array,
   limit: number,
-  signal: AbortSignal,
+  holder: Holder,
 ): Promise<Uint8Array | undefined> {
+  const { signal } = holder;
   signal.throwIfAborted();
   const decoder = decoderFor(layer, bytes);
   const chunks: Buffer[] = [];
@@ -73,9 +71,11 @@ async function undo(
     for await (const chunk of decoder.end(bytes)) {
       length += chunk.length;
       if (length > limit || signal.aborted) break;
+      holder.grew?.(chunk.length);
       chunks.push(chunk);
     }
   } catch (error) {
+    if (error instanceof ServeError) throw error;
     throw new ServeError(400, `The body is not valid ${layer} data: ${(error as Error).message}.`);
   }
   signal.throwIfAborted();

@@ -10,6 +10,8 @@ export interface Holder {
   readonly signal: AbortSignal;
   /** Calls `release` when the work has really ended, or at once if it already has. */
   onEnd(release: () => void): void;
+  /** For a holder with a budget of its own: told of bytes as they are made. A throw stops the work. */
+  grew?(bytes: number): void;
 }
 
 export interface Reservation {
