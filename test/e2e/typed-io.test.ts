@@ -78,6 +78,16 @@ onBothTransports('typed input and output', (transport) => {
     assert.match(message, /Row 4, column "pay": "1.234" could be 1234 or 1.234/);
   });
 
+  it('names a Parquet or gzip file that is sent as a table, and what it accepts', async () => {
+    const parquet = Buffer.from('PAR1\x15\x04\x15\x20\x15\x24\x4c\x15\x04\x00PAR1', 'latin1');
+    const { message } = await expectError(send('/people', parquet, CURL), 400);
+    assert.match(message, /This is a Parquet file. A table is accepted as CSV, TSV, or JSON/);
+    const packed = gzipSync('name,pay,ok\nAl,1,true');
+    assert.match((await expectError(send('/people', packed, CURL), 400)).message, /a gzip file/);
+    const labelled = await send('/people', packed, CURL, { 'content-encoding': 'gzip' });
+    assert.deepEqual(await labelled.json(), [{ name: 'Al', pay: 1, ok: true }]);
+  });
+
   it('takes a raw file, and gives one', async () => {
     const png = Buffer.from('89504e470d0a1a0a00ff', 'hex');
     const response = await send('/image', png, CURL);
