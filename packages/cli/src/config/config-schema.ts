@@ -58,7 +58,7 @@ export function configJsonSchema(): Record<string, unknown> {
     target: 'draft-7',
     override({ zodSchema, jsonSchema }) {
       if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
-      // The file's reader takes these as the text that was written.
+      // An `env` number or boolean is read as text, so editors must allow them too.
       if (zodSchema === optionsSchema.shape.env.unwrap()) {
         jsonSchema.additionalProperties = { anyOf: TEXT_LIKE_TYPES.map((type) => ({ type })) };
       }

@@ -1,7 +1,7 @@
 import { MAX_NESTING } from '../call/query.js';
 import { elementCount, float16ToNumber, isTensor, type Tensor } from './tensor.js';
 
-/** A body at the nesting limit must still fit inside a result. */
+/** Over the input's limit, so that a handler can return its input inside a larger result. */
 const MAX_DEPTH = MAX_NESTING * 4;
 
 export interface Format {
@@ -75,7 +75,7 @@ function plainInstance(value: object, format: Format, depth: number): unknown {
     return toPlainData(bytes, format, depth);
   }
   if (format.isBinary && (value instanceof Uint8Array || value instanceof Date)) return value;
-  // Before `toJSON`, which a Buffer has.
+  // Checked before `toJSON`, because a Buffer's would give `{ type, data }`.
   if (ArrayBuffer.isView(value) || value instanceof Set) {
     return plainItems(Array.from(value as Iterable<unknown>), format, depth);
   }

@@ -5,7 +5,7 @@ import type { Content, ContentKind, List } from './content.js';
 import { readSerializedPart } from './serialized-bytes.js';
 import { fieldShape, jsonTypeOf } from './shapes.js';
 
-/** Besides `serialized_bytes`, which every input takes. */
+/** The kinds of content that an input takes, besides `serialized_bytes`, which all take. */
 function acceptedKinds(shape: IoShape | undefined): ContentKind[] {
   switch (jsonTypeOf(shape) ?? shape?.kind) {
     case 'tensor':

@@ -62,13 +62,13 @@ function isMultipart(result: unknown, shape: IoShape | undefined): result is Fie
   if (typeof result !== 'object' || result === null || isTensor(result)) return false;
   if (shape?.kind === 'fields') return true;
   if (Object.getPrototypeOf(result) !== Object.prototype) return false;
-  // JSON cannot hold a file at all. The others it can, if it is what the output declares.
+  // A file always needs a part. Tensors and bytes get one unless the output declares JSON.
   const needsPart = (field: unknown): boolean =>
     field instanceof Blob || (!shape && (isTensor(field) || field instanceof Uint8Array));
   return Object.values(result).some(needsPart);
 }
 
-/** Without an output schema, nothing has checked this yet. */
+/** A result with no output schema may be a tensor whose dims disagree with its data. */
 function checkTensor(tensor: Tensor): Tensor {
   const { dims, data } = tensor;
   if (data.length === elementCount(dims)) return tensor;

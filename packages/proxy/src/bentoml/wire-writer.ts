@@ -1,7 +1,7 @@
 import protobuf from 'protobufjs/minimal.js';
 import { DELIMITED, FIXED64, VARINT } from './wire-reader.js';
 
-/** A `Writer` keeps an object for each value until it finishes, so it is finished this often. */
+/** A `Writer` holds an object for each value that it is given, so it is emptied at this size. */
 const PIECE_BYTES = 16 * 1024;
 
 /** Builds one protobuf message, field by field, in memory near the message's own size. */

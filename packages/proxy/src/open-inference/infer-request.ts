@@ -8,7 +8,7 @@ import type { Signature, TensorShapes } from './models.js';
 
 export const HEADER_LENGTH = 'Inference-Header-Content-Length';
 
-/** Ignoring one of these would give an answer other than the one asked for. */
+/** Refused and not ignored, because each changes what the answer should be. */
 const UNSUPPORTED_PARAMETERS = ['shared_memory_region', 'classification'];
 
 export interface InferRequest {

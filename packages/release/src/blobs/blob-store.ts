@@ -85,7 +85,7 @@ export class BlobStore implements BlobTarget {
   async collect(keptSnapshotHashes: Iterable<string>): Promise<number> {
     const kept = new Set<string>();
     for (const snapshotHash of new Set(keptSnapshotHashes)) {
-      // A snapshot that has lost its list is of no use until it is uploaded again.
+      // A snapshot whose file list is lost cannot be used, so its blobs need not be kept.
       const hashes = await this.#blobsOf(snapshotHash).catch((error: unknown) => {
         if (error instanceof BlobMissing) return [];
         throw error;

@@ -7,12 +7,12 @@ import {
   type Snapshot,
 } from '../snapshot/take-snapshot.js';
 
-/** Keeps one question under 100 KiB. */
+/** Keeps one request for the missing hashes under 100 KiB. */
 const HASHES_PER_QUESTION = 1000;
 
 /** Where blobs go: the store itself, or the admin API in front of it. */
 export interface BlobTarget {
-  /** Those of the hashes that it does not have. */
+  /** The hashes whose blobs the target lacks. */
   missing(hashes: string[]): Promise<string[]>;
   put(hash: string, bytes: Uint8Array): Promise<void>;
 }

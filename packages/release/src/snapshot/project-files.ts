@@ -49,7 +49,7 @@ export function listProjectFiles(root: string, excluded: ReadonlySet<string>): P
         noteIgnored(`${path}/${entry.name}`, entry.isDirectory());
       }
     } catch {
-      // What is not shipped need not be readable.
+      // An ignored file is not shipped, so a failure to read it does not matter.
     }
   };
 

@@ -2,7 +2,7 @@ import type { AutoscalingOptions, DeploymentOptions } from '@troupe/protocol/con
 import type { Path, Problem } from './problems.js';
 import { offerNames } from './suggest.js';
 
-/** Options that may still lack what another layer gives. */
+/** Options from the code or from an override alone, before the two are merged. */
 export type PartialOptions = Omit<DeploymentOptions, 'autoscaling'> & {
   autoscaling?: Partial<AutoscalingOptions>;
 };

@@ -19,7 +19,7 @@ export function depthsFrom(ingress: string, deployments: readonly Caller[]): Map
   };
   visit(ingress);
 
-  // In this order a handle points at a settled deployment only if it closes a cycle.
+  // Callers come before their callees here, so a callee that is already settled closes a cycle.
   const depths = new Map([[ingress, 0]]);
   const settled = new Set<string>();
   for (const name of calleesFirst.reverse()) {

@@ -51,7 +51,7 @@ function isUnlabelledJson(
 ): boolean {
   if (!shape) return format === 'form' && looksLikeJson(body, 'value');
   const isVague = format === 'form' || type === 'text/plain' || type === '';
-  // A CSV may well begin with a quote.
+  // For a table, a leading quote does not suggest JSON: many CSVs begin with one.
   return isVague && looksLikeJson(body, shape.kind === 'table' ? 'collection' : 'value');
 }
 

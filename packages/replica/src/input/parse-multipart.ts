@@ -1,5 +1,5 @@
-// Busboy's `Dicer` splits the body. `Busboy` itself would drop a file's charset and skip a malformed
-// part in silence, and `Response.formData()` refuses the unquoted names that .NET sends.
+// Busboy's `Dicer` splits the body. `Busboy` itself would drop a file's charset and silently skip
+// a malformed part, and `Response.formData()` refuses the unquoted names that .NET sends.
 import { isUtf8 } from 'node:buffer';
 import { unescape as decodePercents } from 'node:querystring';
 import { Dicer } from '@fastify/busboy';

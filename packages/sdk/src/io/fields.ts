@@ -48,7 +48,7 @@ export function fields<Of extends Fields>(
   );
 }
 
-/** JSON Schema keeps optionality in the enclosing object, which here is not the library's. */
+/** A field's own JSON Schema cannot say that it is optional, so try it with `undefined`. */
 function fieldShape(schema: Schema, direction: 'input' | 'output'): IoShape {
   const shape = shapeOf(schema, direction);
   if (shape.kind !== 'json' || !takesNothing(schema)) return shape;
@@ -61,7 +61,7 @@ function takesNothing(schema: Schema): boolean {
     if (!(result instanceof Promise)) return !result.issues;
     result.catch(() => undefined);
   } catch {
-    // A check that trips over `undefined` does not take it.
+    // A schema that throws on `undefined` is not optional.
   }
   return false;
 }

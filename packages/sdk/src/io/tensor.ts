@@ -92,7 +92,7 @@ function fromNested(value: unknown, wanted: Wanted): SchemaResult<Tensor> {
   const mismatch = checkDims(dims, wanted);
   if (mismatch) return refuse(mismatch);
 
-  // Every row is checked before anything is allocated: the first ones only claim a size.
+  // The dims were taken from the first rows alone, so check every row before allocating by them.
   let rows: ArrayLike<unknown>[] = [[value]];
   for (const [axis, size] of dims.entries()) {
     const items = rows.flatMap((row) => Array.from(row));

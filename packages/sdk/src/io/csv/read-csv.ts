@@ -94,7 +94,7 @@ function readRows(text: string, layout: Layout, columns: Columns): SchemaResult<
   return issues.length > 0 ? { issues } : { value: rows };
 }
 
-/** Which cell is missing or split cannot be known, and a guess would shift the others. */
+/** Why a row does not fit the header. It is never repaired: a guess could shift its cells. */
 function describeMisfit(record: CsvRecord, header: string[]): string | undefined {
   const { row, cells } = record;
   const column = (at: number): string => quote(header[at] || String(at + 1));
