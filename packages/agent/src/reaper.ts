@@ -11,7 +11,8 @@ for group in $groups; do kill -s KILL -- "-$group" 2>/dev/null; done
 
 /**
  * Ends every replica, with its children, if the agent dies. A replica cannot see to that itself
- * while user code blocks it. A shell that waits on a pipe can, at a hundredth of a thread's memory.
+ * while user code blocks it. A shell that waits for the agent's pipe to close can, and takes far
+ * less memory than a watchdog thread in each replica would.
  */
 export class Reaper {
   readonly #groups = new Set<number>();

@@ -1,5 +1,8 @@
-import type { FromReplica, ReplicaVitals } from '@troupe/protocol/agent/messages';
-import { FIRST_VERSION } from '@troupe/protocol/agent/messages';
+import {
+  FIRST_VERSION,
+  type FromReplica,
+  type ReplicaVitals,
+} from '@troupe/protocol/agent/messages';
 import { drainLimitMs } from '@troupe/protocol/control/drain-limit';
 import type { ExitReason, ReplicaOrder, ReplicaReport } from '@troupe/protocol/control/messages';
 import type { Demand, Route } from '@troupe/protocol/control/routes';
@@ -9,13 +12,11 @@ import { installation } from '@troupe/shared/process/installation';
 import { whenOffCpu } from './cpu-use.js';
 import { Drain } from './drain.js';
 import { Liveness } from './liveness.js';
-import { redact, secretsIn } from './output/redact.js';
+import { ReplicaLog } from './output/replica-log.js';
 import { replicaEnvironment } from './replica-environment.js';
 import { ReplicaProcess } from './replica-process.js';
 import type { ReplicaSurroundings } from './replica-surroundings.js';
 import type { Turn } from './start-queue.js';
-
-const MAX_MESSAGE_LENGTH = 4000;
 
 /** Sees one ordered replica through, from unpacking its release to its exit, and reports on it. */
 export class Supervisor {
@@ -25,6 +26,7 @@ export class Supervisor {
   version: string | undefined;
   readonly #exited = deferred();
   readonly #liveness = new Liveness();
+  readonly #log: ReplicaLog;
   #routes: Route[] = [];
   #turn: Turn | undefined;
   #process: ReplicaProcess | undefined;
@@ -35,6 +37,7 @@ export class Supervisor {
     private readonly around: ReplicaSurroundings,
   ) {
     this.report = { id: order.id, state: 'STARTING', pid: 0, message: '', ongoing: 0, waiting: 0 };
+    this.#log = new ReplicaLog(order, around.node, around.onRecord);
   }
 
   get exited(): Promise<void> {
@@ -71,7 +74,7 @@ export class Supervisor {
     else if (state === 'STARTING') this.#process.kill();
     else {
       const limitMs = drainLimitMs(this.order.spec);
-      this.#drain = new Drain(this.#process, limitMs, (text) => this.#log('warn', text));
+      this.#drain = new Drain(this.#process, limitMs, (text) => this.#log.write('warn', text));
       // A replica of the first release would wait for its calls without end.
       if (this.version === FIRST_VERSION) this.hurry('it was told to stop');
     }
@@ -120,11 +123,7 @@ export class Supervisor {
     const child = await ReplicaProcess.fork({
       projectFolder,
       env: replicaEnvironment(process.env, order, around.hasGpus),
-      output: {
-        fields: this.#logFields,
-        secrets: secretsIn(order.spec.env),
-        onRecord: around.onRecord,
-      },
+      output: this.#log,
       reaper: around.reaper,
       onMessage: (message) => this.#receive(message),
     });
@@ -168,7 +167,7 @@ export class Supervisor {
     const { report, around } = this;
     const beganQueueing = hasQueue(demand) && !hasQueue(this.demand);
     if (beganQueueing || configured?.hash !== report.configured?.hash) around.onNews();
-    if (configured?.error) configured.error = this.#forOperators(configured.error);
+    if (configured?.error) configured.error = this.#log.forOperators(configured.error);
     Object.assign(report, { ongoing, waiting, usage, configured });
     this.demand = demand;
     around.onSeries(report.id, series);
@@ -176,7 +175,7 @@ export class Supervisor {
 
   #fail(reason: ExitReason, message: string): void {
     // A replica that is draining already keeps its cause in status, so only the log gets this one.
-    if (this.#drain) this.#log('error', this.#forOperators(message));
+    if (this.#drain) this.#log.write('error', message);
     this.stop(reason, message);
     this.hurry('it failed');
   }
@@ -185,9 +184,9 @@ export class Supervisor {
   #noteCause(reason: ExitReason, message: string): void {
     if (this.report.exitReason) return;
     this.report.exitReason = reason;
-    this.report.message = this.#forOperators(message);
+    this.report.message = this.#log.forOperators(message);
     // The log has the replica's last output already.
-    if (reason !== 'stopped') this.#log('error', this.report.message.split(' Its last output')[0]);
+    if (reason !== 'stopped') this.#log.write('error', message.replace(/ Its last output:.*/s, ''));
   }
 
   #finish(): void {
@@ -198,19 +197,6 @@ export class Supervisor {
     this.demand = [];
     this.#exited.resolve();
     this.around.onNews();
-  }
-
-  #forOperators(text: string): string {
-    return redact(text, secretsIn(this.order.spec.env)).slice(0, MAX_MESSAGE_LENGTH);
-  }
-
-  get #logFields(): Record<'application' | 'deployment' | 'replica' | 'node', string> {
-    const { id: replica, application, spec } = this.order;
-    return { application, deployment: spec.name, replica, node: this.around.node };
-  }
-
-  #log(level: 'warn' | 'error', message = ''): void {
-    this.around.onRecord({ time: Date.now(), level, message, ...this.#logFields });
   }
 }
 

@@ -1,7 +1,7 @@
 import { FairLog } from '@troupe/shared/log/fair-log';
 import type { LogRecord } from '@troupe/shared/log/record';
 
-/** Kept for the controller while there is none, or while it is behind. */
+/** How much of the log is kept while no controller leads, or while the leader reads it slowly. */
 const CAPACITY_BYTES = 8 << 20;
 /** Reports also bring news of crashes, which must not wait behind a flood of log lines. */
 const BATCH_BYTES = 1 << 20;

@@ -28,7 +28,7 @@ function exitWith(reason: 'start_failed' | 'crashed', thrown: unknown): void {
   send?.(message, undefined, {}, () => process.exit(1));
 }
 
-/** What the agent has said while the module was loading, and then whoever takes its messages. */
+/** The agent's messages are kept here until the module has loaded and `obey` can act on them. */
 const early: ToReplica[] = [];
 let obey = (message: ToReplica): void => void early.push(message);
 
@@ -61,7 +61,7 @@ async function run(launch: Launch): Promise<void> {
   const started = replica.start();
   for (const message of early) obey(message);
   await started;
-  // Only now, since what setup() allocates does live long.
+  // Not before setup() has run: a model does live long, and V8's default suits that.
   tuneHeapForRequests();
   log.debug(`${spec.name} is ready`);
   process.on('SIGTERM', () => tell({ type: 'failing', reason: 'crashed', message: 'Got SIGTERM' }));

@@ -92,7 +92,8 @@ export class ReplicaHost implements InstanceHost {
 
   #inOwnScope<Result>(key: string | undefined, work: () => Result): Result {
     const scope = new WorkScope(this, { requestId: chooseRequestId(), headers: '', key });
-    // An actor's setup() runs for a call that holds its key, and could deadlock on it likewise.
+    // An actor's setup() runs while a call holds its key, so a handle call from it back to that key
+    // has to be refused as a deadlock too.
     scope.heldActors = (scopeStorage.getStore() as WorkScope | undefined)?.heldActors;
     return scopeStorage.run(scope, work);
   }

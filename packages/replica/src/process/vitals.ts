@@ -36,7 +36,8 @@ export class Vitals {
       this.#loopDelayMs = Math.max(0, now - this.#dueAt);
       this.#dueAt = now + REPLICA_REPORT_PERIOD_MS;
       void this.collect();
-      // A user's collector may be slow. One that is not has finished by then.
+      // The report does not await the metrics, since a user's collector may be slow. A quick one
+      // has finished by the next turn of the loop.
       setImmediate(() => this.report());
     }, REPLICA_REPORT_PERIOD_MS);
   }
