@@ -169,6 +169,14 @@ describe('slow clients and broken responses', () => {
     }
   });
 
+  it('answers a HEAD with the head of a stream, and keeps the connection usable', async () => {
+    const first = 'HEAD /streamed HTTP/1.1\r\nhost: test\r\n\r\n';
+    const text = await readAll(
+      send(cluster, first, post('/echo', 'next', { connection: 'close' })),
+    );
+    assert.match(text, /^HTTP\/1.1 200 .*HTTP\/1.1 200 .*next/s);
+  });
+
   it('lets a page read where the JSON of an inference ends', async () => {
     const headers = { origin: 'https://page.example' };
     const response = await cluster.post(INFER, growBy(0), { headers });
