@@ -5,6 +5,7 @@ import { Argument, Command } from 'commander';
 import { ISOLATED, RAY_PYTHON } from './contenders.js';
 import type { Findings, Settings } from './figures.js';
 import { measureGrowth } from './suites/growth.js';
+import { compareWithLastRelease } from './suites/last-release.js';
 import { measureActors, measureVoiceModel } from './suites/models.js';
 import { compareWithPeers } from './suites/peers.js';
 import { measureSteadiness } from './suites/steadiness.js';
@@ -14,6 +15,7 @@ const CHART = new URL('../docs/performance.svg', import.meta.url);
 
 const SUITES: Record<string, (settings: Settings) => Promise<Findings>> = {
   peers: compareWithPeers,
+  release: compareWithLastRelease,
   voice: measureVoiceModel,
   actors: measureActors,
   growth: measureGrowth,

@@ -77,8 +77,8 @@ export abstract class ClusterClient {
     return eventually(hasSettled, { what: `${count} replicas of ${name}`, ...patience });
   }
 
-  async metrics(): Promise<Metrics> {
-    const response = await fetch(`${this.adminUrl}/metrics`);
+  async metrics(adminUrl = this.adminUrl): Promise<Metrics> {
+    const response = await fetch(`${adminUrl}/metrics`);
     assert.equal(response.status, 200);
     return new Metrics(await response.text());
   }

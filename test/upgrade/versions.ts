@@ -49,7 +49,7 @@ export function useLastRelease(): void {
 }
 
 /** Test files run side by side: the first to get here builds, and the others wait for it. */
-async function provideLastRelease(): Promise<void> {
+export async function provideLastRelease(): Promise<void> {
   const lock = `${OLD.root}.lock`;
   mkdirSync(RELEASES, { recursive: true });
   await eventually(() => existsSync(OLD.root) || takeLock(lock), {

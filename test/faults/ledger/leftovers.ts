@@ -7,7 +7,7 @@ import { SLOTS } from './workload.js';
 /** With the load off: nothing is queued or running, every slot is free, and no process is left. */
 export async function assertNothingIsLeft(rig: Rig): Promise<void> {
   const isIdle = async (): Promise<void> => {
-    const metrics = await rig.cluster.metrics();
+    const metrics = await rig.cluster.metrics(rig.leader.adminUrl);
     assert.equal(metrics.value('troupe_deployment_queued_requests'), 0);
     assert.equal(metrics.value('troupe_deployment_ongoing_requests'), 0);
   };
