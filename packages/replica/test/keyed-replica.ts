@@ -46,7 +46,7 @@ export async function keyedReplica(type, options, { id = 'one', store = undefine
     else if (say === Say.error) call.reject(fromWireError(decodeValue(body) as WireError));
     else call.resolve(call.cancelled ? 'cancelled' : call.chunks);
   };
-  const session = server.accept({ send } as never);
+  const session = server.accept({ send, unsentBytes: 0 } as never);
 
   function callWithin(timeoutMs: number, key: string, method: string, ...args): Pending {
     const call = { ...deferred(), chunks: [], cancelled: false };

@@ -1,3 +1,4 @@
+import { decodeUtf8 } from '@troupe/shared/bytes/text';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 
 /** The headers that the proxy itself acts on. */
@@ -25,17 +26,11 @@ export function timeoutOf(headers: KnownHeaders, deploymentTimeoutMs: number): n
   throw new ServeError(400, 'x-request-timeout-ms must be a number of milliseconds, above 0.');
 }
 
-const strictUtf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
-
 /** Node.js reads headers as Latin-1. curl sends UTF-8, and browsers send Latin-1 itself. */
 export function keyOf(headers: KnownHeaders): string | undefined {
   const key = headers['x-troupe-key'];
   if (key === undefined || !/[\x80-\xff]/.test(key)) return key;
-  try {
-    return strictUtf8.decode(Buffer.from(key, 'latin1'));
-  } catch {
-    return key;
-  }
+  return decodeUtf8(Buffer.from(key, 'latin1')) ?? key;
 }
 
 export function traceOf({ traceparent, tracestate }: KnownHeaders): string | undefined {

@@ -89,10 +89,16 @@ export class CallServer {
     }
   }
 
-  /** Called by the scheduler, which has given the call a slot. */
-  start(invocation: Invocation): void {
-    const { query, session } = invocation;
-    if (session.link.unsentBytes > MAX_UNSENT_BYTES) return void this.#holdBack(invocation);
+  /** Called by the scheduler, which has a slot for the call. False if the call must wait even so. */
+  start(invocation: Invocation): boolean {
+    const mayStart = invocation.session.link.unsentBytes <= MAX_UNSENT_BYTES;
+    if (mayStart) this.#run(invocation);
+    else this.#holdBack(invocation);
+    return mayStart;
+  }
+
+  #run(invocation: Invocation): void {
+    const { query } = invocation;
     const { deployment, replicaId, log } = this.host;
     const span = tracer?.start(`${deployment}.${query.method}`, {
       parent: query.trace,
@@ -127,11 +133,10 @@ export class CallServer {
     });
   }
 
-  /** Gives the slot back, so that calls from other routers can use it meanwhile. */
+  /** Calls from other routers can use the slot meanwhile. */
   #holdBack(invocation: Invocation): void {
     const { heldBack, link } = invocation.session;
     heldBack.push(invocation);
-    this.scheduler.finished();
     const check = (): void => {
       if (link.unsentBytes <= MAX_UNSENT_BYTES) {
         while (heldBack.first) this.scheduler.add(heldBack.shift() as Invocation);

@@ -24,7 +24,8 @@ export class Scheduler {
 
   constructor(
     private readonly cap: () => number,
-    private readonly start: (invocation: Invocation) => void,
+    /** False if it has put the call aside, which then takes no slot. */
+    private readonly start: (invocation: Invocation) => boolean,
   ) {}
 
   add(invocation: Invocation): void {
@@ -50,7 +51,8 @@ export class Scheduler {
   #planTurn(): void {
     if (this.#turnIsDue || !(this.#canStart || this.#whenSettled.length > 0)) return;
     this.#turnIsDue = true;
-    // Three, because Node.js runs all pending promise callbacks between one and the next.
+    // Three separate callbacks, because Node.js settles pending promises between them. So replies
+    // leave before a call starts, and the turn's time includes what its calls do after an `await`.
     setImmediate(flushLinks);
     setImmediate(this.#runTurn);
     setImmediate(this.#endTurn);
@@ -70,10 +72,10 @@ export class Scheduler {
       const { stats } = this.waiting.first as Invocation;
       const solo = stats.soloCalls > 0;
       if (solo && started.length > 0) return;
+      if (!this.start(this.waiting.shift() as Invocation)) continue;
       started.push(stats);
       this.running++;
       this.#startsSinceSettled++;
-      this.start(this.waiting.shift() as Invocation);
       if (solo) return;
     }
   };
