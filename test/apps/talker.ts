@@ -7,11 +7,11 @@ class Echo {
     context().log.info(`echo ${text}`, { length: text.length });
   }
 
-  /** Goes on until the process is killed. */
+  /** Goes on until the process is killed. Long lines make it a flood on a slow machine too. */
   flood() {
     let count = 0;
     setInterval(() => {
-      for (let line = 0; line < 1000; line++) console.log(`flood ${count++} ${'x'.repeat(200)}`);
+      for (let line = 0; line < 100; line++) console.log(`flood ${count++} ${'x'.repeat(8000)}`);
     }, 1);
     return process.pid;
   }

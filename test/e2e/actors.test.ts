@@ -1,19 +1,20 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { toJavaScript } from '../support/compile.js';
 import {
   defer,
   eventually,
   expectError,
-  fixture,
   Gate,
   isAlive,
   onBothTransports,
+  ROOT,
   temporaryProject,
   useCluster,
 } from '../support/index.js';
 
-const SOURCE = readFileSync(fixture('accounts.ts'), 'utf8');
+const SOURCE = readFileSync(join(ROOT, 'test/apps/accounts.ts'), 'utf8');
 
 // The tests follow one another on one cluster, as an operator's day would.
 onBothTransports('actors', function (transport) {

@@ -131,19 +131,19 @@ onBothTransports('the memory that clients can hold', (transport) => {
       times(8, () => send(cluster, post('/large', 20e6)));
       times(4, () => openGrpc(cluster).end(grpcMessage('large', 20e6)));
       times(32, () => send(cluster, post('/flood', 65_536, { 'x-request-id': 'at-once-stream' })));
+      // Some gigabytes cross the loopback first, which is slow beside other tests.
+      const patience = { timeoutMs: 120_000 };
       await Promise.all([
         sendPacked(transport === 'embedded' ? 24 : 8),
         grpcStatus(call),
         ...times(8, timeOutOnBusyReplica),
         ...uploads.map((socket) =>
-          eventually(() => socket.resume().bytesRead > 0 || socket.destroyed),
+          eventually(() => socket.resume().bytesRead > 0 || socket.destroyed, patience),
         ),
-        eventually(() => cuts('at-once') > 0 && cuts('at-once-stream') === 32, {
-          timeoutMs: 60_000,
-        }),
+        eventually(() => cuts('at-once') > 0 && cuts('at-once-stream') === 32, patience),
       ]);
       await unblock();
-    })).timeout(120_000);
+    })).timeout(240_000);
 
   // What follows is the proxy's own work, which the transport does not change.
   if (transport !== 'embedded') return;

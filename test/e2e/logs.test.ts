@@ -21,8 +21,8 @@ onBothTransports('troupe logs', (transport) => {
       await cluster.controller();
       await Promise.all([cluster.agent('east'), cluster.agent('west'), cluster.proxy()]);
     }
-    const project = temporaryProject({ 'app.ts': readFileSync(fixture('talker.ts')) });
-    await cluster.command(['deploy', project.path('app.ts')]);
+    const project = temporaryProject({ 'app.mjs': readFileSync(fixture('talker.ts')) });
+    await cluster.command(['deploy', project.path('app.mjs')]);
     project.close();
     await eventually(() => cluster.call('/say', 'ready'));
   });

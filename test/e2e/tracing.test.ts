@@ -35,11 +35,11 @@ function outline(spans: ReceivedSpan[], parent = CLIENT_SPAN): string[] {
 
 /** The application in a project that has its own copy of the OpenTelemetry API. */
 function appWithOwnApi(): string {
-  const project = temporaryProject({ 'app.ts': readFileSync(fixture('traced.ts')) });
+  const project = temporaryProject({ 'app.mjs': readFileSync(fixture('traced.ts')) });
   const api = 'node_modules/@opentelemetry/api';
   cpSync(join(ROOT, api), project.path(api), { recursive: true });
   symlinkSync(join(ROOT, 'node_modules/zod'), project.path('node_modules/zod'));
-  return project.path('app.ts');
+  return project.path('app.mjs');
 }
 
 onBothTransports('tracing', (transport) => {

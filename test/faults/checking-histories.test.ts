@@ -50,7 +50,15 @@ describe('the linearizability checker', () => {
 describe('the audit of a ledger', () => {
   const ran = { stage: 'Front', id: 'r', pid: 1 };
   const good: Entry = {
-    order: { kind: 'unary', id: 'r', ms: 0, chunks: 2, key: 'ada', keep: 1 },
+    order: {
+      kind: 'unary',
+      id: 'r',
+      ms: 0,
+      chunks: 2,
+      key: 'ada',
+      keep: 1,
+      deadlineMs: DEADLINE_MS,
+    },
     episode: { name: 'deploy', mayFail: 'nothing' },
     proxy: 'proxy',
     start: 0,

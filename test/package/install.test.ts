@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { freePort, ROOT, succeed, TemporaryFolder, TestProcess } from '../support/index.js';
@@ -85,20 +85,24 @@ describe('the package', function () {
     'a git URL': () => `git+${pathToFileURL(repository.root)}`,
   };
   for (const [name, source] of Object.entries(sources)) {
+    let project: TemporaryFolder;
+    before(`install it from ${name}`, async () => {
+      project = new TemporaryFolder({
+        'package.json': '{}',
+        'app.ts': readPage('README.md').blocks.find(({ language }) => language === 'ts')!.code,
+        'handle-types.ts': readFileSync(join(ROOT, 'test/package/handle-types.ts')),
+      });
+      await succeed('npm', [...NPM_INSTALL, source(), 'zod'], { cwd: project.root });
+    });
+    after(() => project.close());
+
     for (const type of ['module', 'commonjs']) {
       describe(`installed from ${name} into an empty folder of type ${type}`, () => {
-        let project: TemporaryFolder;
-
-        before('install it', async () => {
-          const example = readPage('README.md').blocks.find(({ language }) => language === 'ts')!;
-          project = new TemporaryFolder({
-            'package.json': JSON.stringify({ type }),
-            'app.ts': example.code,
-            'handle-types.ts': readFileSync(join(ROOT, 'test/package/handle-types.ts')),
-          });
-          await succeed('npm', [...NPM_INSTALL, source(), 'zod'], { cwd: project.root });
+        before(() => {
+          rmSync(project.path('.troupe'), { recursive: true, force: true });
+          const manifest = JSON.parse(readFileSync(project.path('package.json'), 'utf8'));
+          project.write({ 'package.json': JSON.stringify({ ...manifest, type }) });
         });
-        after(() => project.close());
 
         it("type-checks the README's example, with handles that are really typed", async () => {
           assert.equal(await typeCheck(project), '');

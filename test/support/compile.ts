@@ -1,7 +1,7 @@
 // A replica starts in half the time without the compiler, and the tests start many hundreds. The
 // examples, and the tests of deploying and developing, give Troupe their TypeScript as it is.
-import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { buildSync, transformSync } from 'esbuild';
 
 export function toJavaScript(typeScript: string): string {
@@ -22,10 +22,26 @@ export function compileModule(module: string, folder: string): string {
     sourcemap: 'inline',
     write: false,
   });
-  // Renamed into place, since another test file may be running the same module.
-  const scratch = `${folder}.${process.pid}`;
-  mkdirSync(folder, { recursive: true });
-  writeFileSync(scratch, outputFiles[0]!.contents);
-  renameSync(scratch, outfile);
+  writeWhole(outfile, outputFiles[0]!.text);
   return outfile;
+}
+
+/** Copies a config file into `folder`, with each TypeScript module that it names compiled. */
+export function compileConfig(file: string, folder: string): string {
+  const config = readFileSync(file, 'utf8');
+  if (!/\.ts$/m.test(config)) return file;
+  let count = 0;
+  const compiled = config.replace(/\S+\.ts$/gm, (module) =>
+    compileModule(join(dirname(file), module), join(folder, `${count++}`)),
+  );
+  writeWhole(join(folder, 'troupe.yaml'), compiled);
+  return join(folder, 'troupe.yaml');
+}
+
+/** Renames the file into place, since another test file may be running it. */
+function writeWhole(file: string, text: string): void {
+  const scratch = `${dirname(file)}.${process.pid}`;
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(scratch, text);
+  renameSync(scratch, file);
 }

@@ -3,16 +3,18 @@ import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { track, untrack } from './cleanup.js';
-import { compileModule } from './compile.js';
+import { compileConfig, compileModule } from './compile.js';
 
 export const ROOT = resolve(fileURLToPath(import.meta.url), '../../..');
 
 type Files = Record<string, string | Uint8Array>;
 
-/** The path of an application in test/apps. A TypeScript module is compiled first: see compile.ts. */
+/** The path of an application in test/apps. Its TypeScript is compiled first: see compile.ts. */
 export function fixture(name: string): string {
   const path = join(ROOT, 'test', 'apps', name);
-  return name.endsWith('.ts') ? compileModule(path, join(ROOT, '.tools', 'apps', name)) : path;
+  const folder = join(ROOT, '.tools', 'apps', name);
+  if (name.endsWith('.yaml')) return compileConfig(path, folder);
+  return name.endsWith('.ts') ? compileModule(path, folder) : path;
 }
 
 /** A folder that is removed at clean-up. */
