@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Feature } from '@troupe/protocol/control/features';
 import type { AgentReport, Hello, Report } from '@troupe/protocol/control/messages';
 import { CONTROLLER_ADDRESS } from '@troupe/protocol/control/messages';
 import type { ClusterStatus, Problem } from '@troupe/protocol/control/status';
@@ -121,14 +122,14 @@ export class Reconciler implements MemberEvents {
     return clusterStatus(outcome, this.members.all, this.#faults);
   }
 
-  joined(hello: Hello, returned: boolean): boolean {
+  joined(hello: Hello, returned: boolean, lacks: Feature[]): boolean {
     // `troupe run` must leave alone an agent that is running what was deployed.
     if (!this.vault && hello.type === 'agent' && hello.applications.length > 0) return false;
     this.highestEpochSeen = Math.max(this.highestEpochSeen, hello.epoch);
     if (hello.type === 'agent') {
       const { id, node, resources, applications, orders } = hello;
       if (this.records.adopt(applications)) this.unsynchronized = true;
-      const agent = { id, node, resources, draining: false };
+      const agent = { id, node, resources, draining: false, lacks };
       this.fleet.join(agent, orders, returned, performance.now());
     }
     this.#planRound();

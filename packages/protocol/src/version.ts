@@ -11,8 +11,16 @@ export const WIRE_VERSION = 1;
  *
  * - `long-drain`: a replica that is being replaced may finish calls past the first release's 20 s.
  * - `witness`: over NATS, an agent can be asked whether a silent replica of its is alive.
+ * - the rest are [features](./control/features.ts) that a deployment may use.
  */
-export const CAPABILITIES = ['long-drain', 'witness'] as const;
+export const CAPABILITIES = [
+  'long-drain',
+  'witness',
+  'middleware',
+  'env-references',
+  'workspaces',
+  'jobs',
+] as const;
 
 export type Capability = (typeof CAPABILITIES)[number];
 

@@ -1,3 +1,4 @@
+import { FEATURES, type Feature } from '@troupe/protocol/control/features';
 import type {
   ControllerMessage,
   Hello,
@@ -29,7 +30,7 @@ export interface MemberState extends Provider {
 
 export interface MemberEvents {
   /** False turns the member away. */
-  joined(hello: Hello, returned: boolean): boolean;
+  joined(hello: Hello, returned: boolean, lacks: Feature[]): boolean;
   reported(member: MemberState, report: Report): void;
   left(member: MemberState, lost: boolean): void;
 }
@@ -102,7 +103,8 @@ export class Members {
 
   #join(hello: Hello, link: Link<ControllerMessage>): MemberState | undefined {
     this.#hangUp(this.#byId.get(hello.id));
-    if (!this.events.joined(hello, this.#lostAt.delete(hello.id))) return undefined;
+    const lacks = (Object.keys(FEATURES) as Feature[]).filter((name) => !link.peerCan(name));
+    if (!this.events.joined(hello, this.#lostAt.delete(hello.id), lacks)) return undefined;
     const member: MemberState = {
       hello,
       role: hello.type,

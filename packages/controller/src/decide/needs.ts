@@ -1,5 +1,6 @@
 import type { Release } from '@troupe/protocol/control/application';
 import { drainLimitMs } from '@troupe/protocol/control/drain-limit';
+import { FEATURES } from '@troupe/protocol/control/features';
 import type { Hello } from '@troupe/protocol/control/messages';
 import type { Capability } from '@troupe/protocol/version';
 
@@ -30,6 +31,11 @@ export function needsOf({ deployments }: Release): Need[] {
       required: false,
       otherwise: 'gives a replaced replica only 20 s to finish its calls',
     });
+  }
+  for (const capability of new Set(deployments.flatMap(({ uses }) => uses ?? []))) {
+    const { title, roles } = FEATURES[capability];
+    const otherwise = `cannot run ${title}`;
+    needs.push(...roles.map((role) => ({ capability, role, required: true, otherwise })));
   }
   return needs;
 }

@@ -1,3 +1,4 @@
+import { FEATURES, type Feature } from '@troupe/protocol/control/features';
 import type { Agent, Replica } from './world.js';
 import { isStopping } from './world.js';
 
@@ -48,10 +49,11 @@ export class Capacity {
     count: number,
     siblings: readonly Replica[],
     avoid?: string,
+    uses: readonly Feature[] = [],
   ): Placement[] {
     const held = new Map<string, number>();
     for (const { agentId } of siblings) held.set(agentId, (held.get(agentId) ?? 0) + 1);
-    const rooms = [...this.#rooms.values()].sort((a, b) => a.replicas - b.replicas);
+    const rooms = this.#roomsFor(uses).sort((a, b) => a.replicas - b.replicas);
     const placements: Placement[] = [];
     const fill = (candidates: Room[]): void => {
       let open = candidates;
@@ -76,8 +78,12 @@ export class Capacity {
     return room !== undefined && fit(room, needs) !== undefined;
   }
 
-  explainNoRoom(needs: Resources): string {
+  explainNoRoom(needs: Resources, uses: readonly Feature[] = []): string {
     if (this.#rooms.size === 0) return 'No node is available. Start one with `troupe agent`.';
+    if (this.#roomsFor(uses).length === 0) {
+      const titles = uses.map((feature) => FEATURES[feature].title).join(' and ');
+      return `No node's Troupe can run ${titles}. Upgrade the agents.`;
+    }
     const wanted = Object.entries(needs).map(([name, amount]) => `${name}=${amount}`);
     const holder = this.#draining.find(({ order }) =>
       Object.keys(order.spec.resources).some((name) => Object.hasOwn(needs, name)),
@@ -86,6 +92,12 @@ export class Capacity {
       ? `${holder.order.id} holds its share until it has drained.`
       : 'An agent offers them with --resources.';
     return `No node has ${wanted.join(', ')} free. ${advice}`;
+  }
+
+  #roomsFor(uses: readonly Feature[]): Room[] {
+    return [...this.#rooms.values()].filter(
+      ({ agent }) => !agent.lacks?.some((feature) => uses.includes(feature)),
+    );
   }
 }
 

@@ -144,12 +144,12 @@ function startMissing(application: string, group: Group, round: Round): Starts {
   }
   // The fault may be the machine's: a full disk, a missing driver.
   const avoid = trouble?.failedStarts ? trouble.agentId : undefined;
-  const placements = round.capacity.place(spec.resources, missing, staying, avoid);
+  const placements = round.capacity.place(spec.resources, missing, staying, avoid, spec.uses);
   for (const placement of placements) {
     round.actions.push({ type: 'start', application, build: release.build, spec, ...placement });
   }
   const unplaced = missing - placements.length;
-  if (unplaced > 0) wait(unplaced, round.capacity.explainNoRoom(spec.resources), true);
+  if (unplaced > 0) wait(unplaced, round.capacity.explainNoRoom(spec.resources, spec.uses), true);
   return { started: placements.length, unplaced };
 }
 

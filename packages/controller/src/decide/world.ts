@@ -4,6 +4,7 @@ import type {
   Count,
   DeploymentSpec,
 } from '@troupe/protocol/control/application';
+import type { Feature } from '@troupe/protocol/control/features';
 import type { ReplicaOrder, ReplicaReport } from '@troupe/protocol/control/messages';
 import type { ReplicaState } from '@troupe/protocol/control/status';
 
@@ -13,6 +14,8 @@ export interface Agent {
   node: string;
   resources: Record<string, number>;
   draining: boolean;
+  /** The features that its version of Troupe cannot run. */
+  lacks?: readonly Feature[];
 }
 
 export interface Replica {

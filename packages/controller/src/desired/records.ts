@@ -1,21 +1,30 @@
 import type { ApplicationRecord } from '@troupe/protocol/control/application';
+import { FEATURES } from '@troupe/protocol/control/features';
 import { OperatorError } from '@troupe/shared/errors/operator-error';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Claim, Store } from '@troupe/store/store';
-import { emptyRecord } from './changes.js';
+import { emptyRecord, releasesOf } from './changes.js';
 
 const KEY_PREFIX = 'application/';
 const FORMAT = 1;
+/** Only for a record whose releases use features. It lists them, and a reader must know each. */
+const FORMAT_WITH_FEATURES = 2;
 
 function encodeRecord(record: ApplicationRecord): Uint8Array {
-  return Buffer.from(JSON.stringify({ format: FORMAT, ...record }));
+  const specs = releasesOf(record).flatMap(({ deployments }) => deployments);
+  const uses = [...new Set(specs.flatMap((spec) => spec.uses ?? []))];
+  const header = uses.length > 0 ? { format: FORMAT_WITH_FEATURES, uses } : { format: FORMAT };
+  return Buffer.from(JSON.stringify({ ...header, ...record }));
 }
 
 export function decodeRecord(bytes: Uint8Array): ApplicationRecord {
-  const { format, ...record } = JSON.parse(Buffer.from(bytes).toString());
-  if (format === FORMAT) return record;
+  const { format, uses, ...record } = JSON.parse(Buffer.from(bytes).toString());
+  const unknown: string[] | undefined = uses?.filter((name: string) => !(name in FEATURES));
+  if (format === FORMAT || (format === FORMAT_WITH_FEATURES && unknown?.length === 0))
+    return record;
+  const novelty = unknown?.length ? `uses ${unknown.join(' and ')}` : `has format ${format}`;
   throw new OperatorError(
-    `The stored application "${record.name}" has format ${format}, and this Troupe reads ${FORMAT}. ` +
+    `The stored application "${record.name}" ${novelty}, which this Troupe cannot read. ` +
       'Upgrade Troupe. Nothing was changed.',
   );
 }

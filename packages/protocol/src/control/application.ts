@@ -1,3 +1,4 @@
+import type { Feature } from './features.js';
 import type { Surface } from './manifest.js';
 import type { AutoscalingOptions, JsonValue } from './options.js';
 
@@ -28,6 +29,8 @@ export interface DeploymentSpec {
   gracefulShutdownTimeoutMs: number;
   multiplex?: { maxPerReplica: number };
   actor?: { idleTimeoutMs: number };
+  /** Absent when there are none, so that the first release can still read the record. */
+  uses?: Feature[];
 }
 
 /** Where an agent finds the project's files. */
