@@ -10,6 +10,7 @@ export interface ServerFlags {
   sendTimeoutMs: number;
   receiveTimeoutMs: number;
   corsOrigin?: string[];
+  trustProxy?: string;
   workers: number;
   drainDelayMs: number;
   drainTimeoutMs: number;
@@ -132,6 +133,10 @@ function serverFlags(): Record<Role | 'all', Option[]> {
         'let pages of this origin call; repeatable',
         undefined,
         origins,
+      ),
+      flag(
+        '--trust-proxy <list>',
+        'addresses or CIDRs whose x-forwarded-* headers are believed, comma-separated',
       ),
       flag('--workers <n>', 'proxy processes that share the ports', 1, wholeNumber(1, 256)),
       flag(

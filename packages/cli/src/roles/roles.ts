@@ -138,6 +138,7 @@ export class Roles {
       drainDelayMs: flags.drainDelayMs,
       drainTimeoutMs: flags.drainTimeoutMs,
       corsOrigins: flags.corsOrigin ?? [],
+      trustProxy: flags.trustProxy,
     };
     let running: Omit<RunningProxy, 'gateway'>;
     if (workers > 1) {

@@ -1,5 +1,6 @@
 import type { Build, DeploymentSpec, Release, Source } from '@troupe/protocol/control/application';
 import { storedDrainLimit } from '@troupe/protocol/control/drain-limit';
+import type { Feature } from '@troupe/protocol/control/features';
 import type { DeploymentManifest, Manifest } from '@troupe/protocol/control/manifest';
 import type { DeploymentOptions, JsonValue } from '@troupe/protocol/control/options';
 import { shortHash } from '@troupe/shared/bytes/hash';
@@ -16,6 +17,8 @@ export interface ReleaseInput {
   args: Record<string, JsonValue>;
   manifest: Manifest;
   overrides: readonly Override[];
+  /** Features that every deployment needs, because of how the release's files are laid out. */
+  uses?: readonly Feature[] | undefined;
 }
 
 const MIN_DEFAULT_ONGOING_REQUESTS = 32;
@@ -31,6 +34,7 @@ function makeSpec(
   options: DeploymentOptions,
   depth: number,
   build: Build,
+  uses: Feature[],
 ): DeploymentSpec {
   const { autoscaling, multiplex, actor, userConfig } = options;
   // Room for one batch to run while the next one fills.
@@ -63,6 +67,7 @@ function makeSpec(
     healthCheckTimeoutMs: options.healthCheckTimeoutMs ?? 30_000,
     gracefulShutdownTimeoutMs: storedDrainLimit(options.gracefulShutdownTimeoutMs),
     ...fixedAtStart,
+    ...(uses.length > 0 && { uses }),
   };
 }
 
@@ -80,7 +85,8 @@ export function makeRelease(input: ReleaseInput): { release: Release; warnings: 
   const deployments = manifest.deployments.map((deployment) => {
     const override = overrides.find(({ name }) => name === deployment.name);
     const options = resolveOptions(deployment, override, module);
-    return makeSpec(deployment, options, depths.get(deployment.name) ?? 0, build);
+    const uses = [...new Set([...(input.uses ?? []), ...(deployment.uses ?? [])])].sort();
+    return makeSpec(deployment, options, depths.get(deployment.name) ?? 0, build, uses);
   });
 
   const routePrefix = normalizeRoutePrefix(input.routePrefix);

@@ -1,4 +1,5 @@
 import { isAbsolute } from 'node:path';
+import { FEATURES } from '@troupe/protocol/control/features';
 import { z } from 'zod';
 import { BLOB_HASH_PATTERN, isInsidePath } from '../snapshot/file-list.js';
 import { findConflicts } from './conflicts.js';
@@ -57,6 +58,13 @@ const surfaceSchema = z.object({
   hasFetch: z.boolean(),
 });
 
+const featureSchema = z
+  .string()
+  .refine(
+    (name) => Object.hasOwn(FEATURES, name),
+    "is a feature that the controller's Troupe does not have. Upgrade it",
+  );
+
 const deploymentSchema = closedObject({
   name: nameSchema,
   revision: idSchema,
@@ -68,6 +76,7 @@ const deploymentSchema = closedObject({
   ...settingFields,
   multiplex: multiplexSchema.optional(),
   actor: actorSchema.optional(),
+  uses: z.array(featureSchema).min(1).optional(),
 }).superRefine(({ name, count, actor, multiplex, idempotent }, context) => {
   const autoscaling = typeof count === 'number' ? undefined : count;
   for (const { message } of findConflicts(name, { autoscaling, actor, multiplex, idempotent })) {
