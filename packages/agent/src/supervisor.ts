@@ -51,9 +51,11 @@ export class Supervisor {
   }
 
   update(order: ReplicaOrder): void {
-    const changed = JSON.stringify(order.spec) !== JSON.stringify(this.order.spec);
+    const { spec, release } = order;
+    const changed =
+      release !== this.order.release || JSON.stringify(spec) !== JSON.stringify(this.order.spec);
     this.order = order;
-    if (changed && !this.#drain) this.#process?.send({ type: 'spec', spec: order.spec });
+    if (changed && !this.#drain) this.#process?.send({ type: 'spec', spec, release });
     if (order.stop) this.stop();
   }
 

@@ -82,8 +82,9 @@ export class Fleet {
 
   apply(action: Extract<Action, { type: 'start' | 'stop' | 'respec' }>, now: number): void {
     if (action.type === 'start') {
-      const { application, build, spec, gpus, agentId } = action;
-      const order = { id: newReplicaId(spec.name), application, build, spec, gpus, stop: false };
+      const { application, release, build, spec, gpus, agentId } = action;
+      const id = newReplicaId(spec.name);
+      const order = { id, application, release, build, spec, gpus, stop: false };
       const key = revisionKey(application, spec);
       const vacancies = this.#vacancies.get(key) ?? 0;
       this.#add(order, agentId, now).replacesFailure = vacancies > 0;
@@ -93,12 +94,12 @@ export class Fleet {
     }
     // A new object each time, which is how the publisher sees that an order has changed.
     const replica = this.replicas.get(action.replica) as Replica;
-    if (action.type === 'respec') replica.order = { ...replica.order, spec: action.spec };
-    else
-      Object.assign(replica, {
-        order: { ...replica.order, stop: true },
-        stopReason: action.reason,
-      });
+    if (action.type === 'respec') {
+      replica.order = { ...replica.order, spec: action.spec, release: action.release };
+    } else {
+      replica.order = { ...replica.order, stop: true };
+      replica.stopReason = action.reason;
+    }
   }
 
   /** A release that is deployed again gets all its attempts again. */

@@ -1,8 +1,5 @@
-import type {
-  ApplicationRecord,
-  Build,
-  DeploymentSpec,
-} from '@troupe/protocol/control/application';
+import type { ApplicationRecord, DeploymentSpec } from '@troupe/protocol/control/application';
+import type { ReplicaOrder } from '@troupe/protocol/control/messages';
 import { type Group, groupReplicas } from './groups.js';
 import { Capacity, type Placement } from './placement.js';
 import { findDisplaceable, findFailure, isRolledOut, isSwapping } from './rollout.js';
@@ -27,10 +24,11 @@ export interface Wait {
 }
 
 export type Action =
-  | ({ type: 'start'; application: string; build: Build; spec: DeploymentSpec } & Placement)
+  | ({ type: 'start' } & Pick<ReplicaOrder, 'application' | 'release' | 'build' | 'spec'> &
+      Placement)
   | { type: 'stop'; replica: string; reason: string }
   /** New settings for a replica that keeps running. */
-  | { type: 'respec'; replica: string; spec: DeploymentSpec }
+  | { type: 'respec'; replica: string; spec: DeploymentSpec; release: string }
   | Wait
   | { type: 'promote'; application: string; release: string }
   | { type: 'fail'; application: string; release: string; deployment: string; message: string }
@@ -146,7 +144,8 @@ function startMissing(application: string, group: Group, round: Round): Starts {
   const avoid = trouble?.failedStarts ? trouble.agentId : undefined;
   const placements = round.capacity.place(spec.resources, missing, staying, avoid, spec.uses);
   for (const placement of placements) {
-    round.actions.push({ type: 'start', application, build: release.build, spec, ...placement });
+    const { id, build } = release;
+    round.actions.push({ type: 'start', application, release: id, build, spec, ...placement });
   }
   const unplaced = missing - placements.length;
   if (unplaced > 0) wait(unplaced, round.capacity.explainNoRoom(spec.resources, spec.uses), true);
@@ -154,13 +153,14 @@ function startMissing(application: string, group: Group, round: Round): Starts {
 }
 
 /** Stops a group's surplus, hands over from agents that are leaving, and updates those that stay. */
-function trim({ spec, target, staying, leaving }: Group, round: Round): void {
+function trim({ release, spec, target, staying, leaving }: Group, round: Round): void {
   stop(chooseReplicasToStop(staying, staying.length - target), 'Scaling down', round);
   const stillNeeded = Math.max(0, target - staying.filter(isRunning).length);
   const relieved = [...leaving.filter(isStarting), ...leaving.filter(isRunning).slice(stillNeeded)];
   stop(relieved, 'Its node is shutting down', round);
   for (const { order } of [...staying, ...leaving]) {
-    if (order.spec !== spec) round.actions.push({ type: 'respec', replica: order.id, spec });
+    if (order.spec === spec && order.release === release.id) continue;
+    round.actions.push({ type: 'respec', replica: order.id, spec, release: release.id });
   }
 }
 

@@ -29,7 +29,7 @@ export interface Launch {
 
 export type ToReplica =
   | { type: 'launch'; launch: Launch }
-  | { type: 'spec'; spec: DeploymentSpec }
+  | { type: 'spec'; spec: DeploymentSpec; release?: string | undefined }
   | { type: 'routes'; routes: Route[] }
   | { type: 'drain' }
   /** The drain is out of time: fail what is left and exit, since a kill follows. */

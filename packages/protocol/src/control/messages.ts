@@ -15,6 +15,8 @@ export interface ReplicaOrder {
   application: string;
   build: Build;
   spec: DeploymentSpec;
+  /** The id of the release that it serves, which changes when only settings do. */
+  release?: string | undefined;
   /** The indexes of the agent's GPUs that it may use. */
   gpus: number[];
   stop: boolean;

@@ -85,7 +85,8 @@ export function makeRelease(input: ReleaseInput): { release: Release; warnings: 
   const deployments = manifest.deployments.map((deployment) => {
     const override = overrides.find(({ name }) => name === deployment.name);
     const options = resolveOptions(deployment, override, module);
-    const uses = [...new Set([...(input.uses ?? []), ...(deployment.uses ?? [])])].sort();
+    const own: { name: string; uses?: Feature[] } = deployment;
+    const uses = [...new Set([...(input.uses ?? []), ...(own.uses ?? [])])].sort();
     return makeSpec(deployment, options, depths.get(deployment.name) ?? 0, build, uses);
   });
 

@@ -14,6 +14,8 @@ export type Owner = (path: Path) => { name: string; steps: number };
 
 const MAX_SHOWN_LENGTH = 40;
 const MAX_ISSUES = 200;
+const MIDDLEWARE_ADVICE =
+  'Middleware is code, so give it in the module: deployment(MyClass, { middleware: [signIn] }).';
 
 export function valueAt(value: unknown, path: Path): unknown {
   return path.reduce((at, step) => (at as Record<PropertyKey, unknown> | null)?.[step], value);
@@ -34,6 +36,7 @@ function homeOf(key: string, schema: unknown, parent = ''): string | undefined {
 }
 
 function adviseOnKey(key: string, path: Path, root: z.ZodType): string {
+  if (key === 'middleware') return MIDDLEWARE_ADVICE;
   const steps = path.filter((step) => typeof step === 'string');
   const known = Object.keys(steps.reduce((at, step) => fieldsOf(at[step]), fieldsOf(root)));
   const closest = closestName(key, known);
