@@ -5,6 +5,7 @@ import { CONTROLLER_ADDRESS } from '@troupe/protocol/control/messages';
 import type { ClusterStatus, Problem } from '@troupe/protocol/control/status';
 import type { Logger } from '@troupe/shared/log/logger';
 import { standardOutputFault } from '@troupe/shared/log/standard-output';
+import { onDemand } from '@troupe/store/on-demand';
 import { serveStore } from '@troupe/store/served-store';
 import type { Store } from '@troupe/store/store';
 import type { Listener, Transport } from '@troupe/transport/transport';
@@ -50,6 +51,8 @@ export class Reconciler implements MemberEvents {
   readonly members: Members;
   readonly records: Records;
   readonly operations: Operations;
+  /** Usable from `adopt` on. Under `troupe run`, it is not opened until an actor needs it. */
+  readonly store: Store = onDemand(() => this.#openStore());
   /** Stamps each instruction. Undefined, so that none is sent, before `lead` and after `stop`. */
   epoch: number | undefined;
   /** The highest epoch that a member has reported. */
@@ -61,6 +64,7 @@ export class Reconciler implements MemberEvents {
   readonly #startedAt = performance.now();
   readonly #listeners: Listener[] = [];
   readonly #timers: NodeJS.Timeout[] = [];
+  #openStore!: () => Promise<Store>;
   #waits: Wait[] = [];
   #ticks = 0;
   #roundIsDue = false;
@@ -93,7 +97,8 @@ export class Reconciler implements MemberEvents {
   /** Reads the records, serves the store, and lets members join. It tells them nothing yet. */
   async adopt(openStore: () => Promise<Store>): Promise<void> {
     const { transport, members } = this;
-    this.#listeners.push(await serveStore(transport, onDemand(openStore)));
+    this.#openStore = openStore;
+    this.#listeners.push(await serveStore(transport, this.store));
     await this.records.synchronize();
     this.#listeners.push(await transport.listen(CONTROLLER_ADDRESS, members.accept.bind(members)));
     await sleep(this.settings.adoptionMs);
@@ -246,16 +251,4 @@ export class Reconciler implements MemberEvents {
     if (hello.type === 'agent' || this.#ageMs > UNKNOWN_ROUTES_GRACE_MS) return true;
     return hello.applications.every((name) => this.records.get(name));
   }
-}
-
-/** Under `troupe run`, the store is not opened until an actor needs it. */
-function onDemand(open: () => Promise<Store>): Store {
-  return {
-    get: async (...args) => (await open()).get(...args),
-    keys: async (...args) => (await open()).keys(...args),
-    write: async (...args) => (await open()).write(...args),
-    lock: async (...args) => (await open()).lock(...args),
-    unlock: async (...args) => (await open()).unlock(...args),
-    close: async () => {},
-  };
 }

@@ -1,7 +1,14 @@
 import { messageOf } from '@troupe/shared/errors/thrown';
 import type { Link, Listener, Transport } from '@troupe/transport/transport';
 import { StallWatch } from './stall-watch.js';
-import { type Claim, type LockResult, type Store, StoreFull, StoreUnavailable } from './store.js';
+import {
+  type Claim,
+  type KeyPage,
+  type LockResult,
+  type Store,
+  StoreFull,
+  StoreUnavailable,
+} from './store.js';
 
 const ADDRESS = 'store';
 /** Longer than for Redis: the serving process may also be a busy proxy. */
@@ -10,6 +17,7 @@ const ANSWER_TIMEOUT_MS = 5000;
 type Operation =
   | { kind: 'get'; key: string }
   | { kind: 'keys'; prefix: string }
+  | { kind: 'page'; prefix: string; cursor: string | undefined }
   | { kind: 'write'; key: string; fence: Claim | undefined }
   | { kind: 'lock'; claim: Claim; ttlMs: number; stealFrom: string | undefined }
   | { kind: 'unlock'; claim: Claim; changes: boolean };
@@ -29,6 +37,8 @@ async function perform(store: Store, operation: Operation, value: Value): Promis
       return { value: await store.get(operation.key) };
     case 'keys':
       return { result: await store.keys(operation.prefix) };
+    case 'page':
+      return { result: await store.page(operation.prefix, operation.cursor) };
     case 'write':
       return { result: await store.write(operation.key, value, operation.fence) };
     case 'lock': {
@@ -104,6 +114,10 @@ export class ServedStore implements Store {
 
   async keys(prefix: string): Promise<string[]> {
     return (await this.#ask({ kind: 'keys', prefix })).result as string[];
+  }
+
+  async page(prefix: string, cursor?: string): Promise<KeyPage> {
+    return (await this.#ask({ kind: 'page', prefix, cursor })).result as KeyPage;
   }
 
   async write(key: string, value: Value, fence?: Claim): Promise<boolean> {

@@ -13,6 +13,15 @@ export interface LockResult {
   value: Uint8Array | undefined;
 }
 
+export interface KeyPage {
+  /** About `KEYS_PER_PAGE` at most. A page may be empty and still not be the last. */
+  keys: string[];
+  /** Asks for the next page, from any process. The last page has none. */
+  cursor?: string | undefined;
+}
+
+export const KEYS_PER_PAGE = 1000;
+
 /**
  * Durable bytes by key, with locks that fence. Each operation is atomic, and a write has reached
  * the store's disk, as far as its settings allow, when its promise resolves. While the store cannot
@@ -27,6 +36,11 @@ export interface Store {
   get(key: string): Promise<Uint8Array | undefined>;
   /** Every key that starts with `prefix`, in no set order. */
   keys(prefix: string): Promise<string[]>;
+  /**
+   * As `keys`, a page at a time. The pages hold every key that is there from the first to the last.
+   * If keys are deleted meanwhile, Redis may repeat a few of those that it gave most recently.
+   */
+  page(prefix: string, cursor?: string): Promise<KeyPage>;
   /** Sets a key, or deletes it for `undefined`. False, with no change, if `fence` is not held. */
   write(key: string, value: Uint8Array | undefined, fence?: Claim): Promise<boolean>;
   /**

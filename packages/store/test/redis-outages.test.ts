@@ -53,6 +53,17 @@ describe('opening the Redis store', () => {
     assert.deepEqual(await store.keys(''), ['k']);
   });
 
+  it('goes on with a listing on another connection, but not on another server', async () => {
+    const [first, second] = await Promise.all([startRedis(), startRedis()]);
+    const { store } = await open(first.url);
+    await Promise.all(Array.from({ length: 1500 }, (_, at) => store.write(`${at}`, bytes(''))));
+    const { keys, cursor } = await store.page('');
+    const rest = await (await open(first.url)).store.page('', cursor);
+    assert.equal(new Set([...keys, ...rest.keys]).size, 1500);
+    const { store: other } = await open(second.url);
+    await rejectsAsUnavailable(other.page('', cursor), false, /restarted or failed over/);
+  });
+
   it('trusts a TLS server only if its authority is known', async () => {
     const folder = new TemporaryFolder();
     const [key, cert] = [folder.path('key.pem'), folder.path('cert.pem')];

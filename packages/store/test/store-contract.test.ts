@@ -5,8 +5,9 @@ import { defer } from '../../../test/support/cleanup.js';
 import { eventually } from '../../../test/support/eventually.js';
 import { TemporaryFolder } from '../../../test/support/project.js';
 import { type Server, startRedis } from '../../../test/support/servers.js';
+import { pagesOf } from '../src/pages.js';
 import { serveStore } from '../src/served-store.js';
-import type { Store } from '../src/store.js';
+import { KEYS_PER_PAGE, type Store } from '../src/store.js';
 import { bytes, LONG_MS, quietLog, rejectsAsUnavailable, storeForTest, textOf } from './stores.js';
 
 for (const kind of ['redis', 'lmdb', 'served'] as const) {
@@ -106,6 +107,19 @@ for (const kind of ['redis', 'lmdb', 'served'] as const) {
       for (const key of others.slice(0, 5)) {
         assert.deepEqual(await store.keys(key.slice(0, key.indexOf('/'))), [key]);
       }
+    });
+
+    it('lists in pages, and misses no key while those that it gave are deleted', async () => {
+      const many = Array.from({ length: 3000 }, (_, index) => `m*/é${index}`);
+      await Promise.all([...many, 'm*', 'mm/1'].map((key) => store.write(key, bytes('x'))));
+      const listed = new Set<string>();
+      for await (const keys of pagesOf(store, 'm*/')) {
+        assert.ok(keys.length < KEYS_PER_PAGE * 1.1, `a page of ${keys.length}`);
+        for (const key of keys) listed.add(key);
+        await Promise.all(keys.map((key) => store.write(key, undefined)));
+      }
+      assert.deepEqual([...listed].sort(), many.sort());
+      assert.deepEqual((await store.keys('')).sort(), ['m*', 'mm/1']);
     });
 
     it('gives a lock, and the value, to one holder only', async () => {

@@ -5,7 +5,14 @@ import { messageOf } from '@troupe/shared/errors/thrown';
 import type { Logger } from '@troupe/shared/log/logger';
 import { type Database, open, type RootDatabase } from 'lmdb';
 import { Fault } from '../fault.js';
-import { type Claim, type LockResult, type Store, StoreUnavailable } from '../store.js';
+import {
+  type Claim,
+  KEYS_PER_PAGE,
+  type KeyPage,
+  type LockResult,
+  type Store,
+  StoreUnavailable,
+} from '../store.js';
 import { LmdbCommits } from './lmdb-commits.js';
 import { findDamage } from './lmdb-file.js';
 import { isLive, type Lock, newLock } from './lmdb-lock.js';
@@ -74,11 +81,14 @@ class LmdbStore implements Store {
   }
 
   async keys(prefix: string): Promise<string[]> {
-    this.#refreshView();
-    const start = Buffer.from(prefix);
-    // No UTF-8 text has the byte 0xff.
-    const range = prefix ? { start, end: Buffer.concat([start, Buffer.of(0xff)]) } : {};
-    return Array.from(this.#values.getKeys(range), String);
+    return this.#list(prefix, prefix);
+  }
+
+  /** A cursor is what follows the prefix in the first key of its page. */
+  async page(prefix: string, cursor = ''): Promise<KeyPage> {
+    const keys = this.#list(prefix, prefix + cursor, KEYS_PER_PAGE + 1);
+    const [next] = keys.splice(KEYS_PER_PAGE);
+    return { keys, cursor: next?.slice(prefix.length) };
   }
 
   write(key: string, value: Value, fence?: Claim): Promise<boolean> {
@@ -122,6 +132,14 @@ class LmdbStore implements Store {
       const expired = [...this.#locks.getRange()].filter(({ value }) => !isLive(value));
       for (const { key } of expired) this.#locks.removeSync(key);
     });
+  }
+
+  #list(prefix: string, from: string, limit?: number): string[] {
+    this.#refreshView();
+    // No UTF-8 text has the byte 0xff.
+    const end = Buffer.concat([Buffer.from(prefix), Buffer.of(0xff)]);
+    const range = from ? { start: Buffer.from(from), end, limit } : { limit };
+    return Array.from(this.#values.getKeys(range), String);
   }
 
   #holderOf(id: Buffer): string | undefined {

@@ -73,7 +73,7 @@ export async function dial(address: RedisAddress, ca: Buffer | undefined): Promi
   }
 }
 
-function unlessForbidden(error: unknown): string {
+export function unlessForbidden(error: unknown): string {
   if (messageOf(error).startsWith('NOPERM')) return '';
   throw error;
 }

@@ -4,14 +4,20 @@ import { messageOf } from '@troupe/shared/errors/thrown';
 import type { Logger } from '@troupe/shared/log/logger';
 import { Fault } from '../fault.js';
 import { clampTtl } from '../lock-time.js';
-import type { Claim, LockResult, Store } from '../store.js';
+import { pagesOf } from '../pages.js';
+import {
+  type Claim,
+  KEYS_PER_PAGE,
+  type KeyPage,
+  type LockResult,
+  type Store,
+  StoreUnavailable,
+} from '../store.js';
 import { RedisBatches } from './redis-batches.js';
 import { RedisConnection } from './redis-connection.js';
-import { type Client, dial } from './redis-dial.js';
+import { type Client, dial, unlessForbidden } from './redis-dial.js';
 import { type KeyNames, keyNames } from './redis-script.js';
 import { parseRedisUrl } from './redis-url.js';
-
-const KEYS_PER_SCAN = 2000;
 
 type Value = Uint8Array | undefined;
 
@@ -64,19 +70,33 @@ class RedisStore implements Store {
   }
 
   async keys(prefix: string): Promise<string[]> {
-    const { valuePrefix } = this.names;
-    const pattern = `${(valuePrefix + prefix).replace(/[\\*?[\]]/g, '\\$&')}*`;
     // A scan may give a key twice.
     const found = new Set<string>();
-    let cursor = '0';
-    do {
-      const [next, names] = await this.connection.run(0, (client) =>
-        client.scan(cursor, 'MATCH', pattern, 'COUNT', KEYS_PER_SCAN),
-      );
-      for (const name of names) found.add(name.slice(valuePrefix.length));
-      cursor = next;
-    } while (cursor !== '0');
+    for await (const keys of pagesOf(this, prefix)) for (const key of keys) found.add(key);
     return [...found];
+  }
+
+  /**
+   * Each Redis process orders its keys in its own way, so a scan that went on after a restart or a
+   * failover would skip some. A cursor therefore names the process as well as the position.
+   */
+  async page(prefix: string, cursor?: string): Promise<KeyPage> {
+    const { valuePrefix } = this.names;
+    const pattern = `${(valuePrefix + prefix).replace(/[\\*?[\]]/g, '\\$&')}*`;
+    const [position = '0', begunIn] = cursor?.split('@') ?? [];
+    const [[next, names], info] = await this.connection.run(0, (client) =>
+      Promise.all([
+        client.scan(position, 'MATCH', pattern, 'COUNT', KEYS_PER_PAGE),
+        client.info('server').catch(unlessForbidden),
+      ]),
+    );
+    const runId = /^run_id:(\w+)/m.exec(info)?.[1] ?? '';
+    if (cursor !== undefined && begunIn !== runId) {
+      const event = 'restarted or failed over while its keys were being listed';
+      throw new StoreUnavailable(`Redis at ${this.connection.label} ${event}.`, false);
+    }
+    const keys = names.map((name) => name.slice(valuePrefix.length));
+    return { keys, cursor: next === '0' ? undefined : `${next}@${runId}` };
   }
 
   async write(key: string, value: Value, fence?: Claim): Promise<boolean> {
