@@ -59,43 +59,58 @@ export class AdminClient implements BlobTarget {
   }
 
   status(): Promise<ClusterStatus> {
-    return this.#request('GET', '/api/status');
+    return this.request('GET', '/api/status');
+  }
+
+  /** The first release tells no version, and would refuse what is new in words that do not help. */
+  async requireUpgraded(what: string): Promise<void> {
+    if ((await this.status()).controller) return;
+    throw new OperatorError(
+      `The controller runs an older Troupe, which cannot ${what}. Upgrade it. Nothing changed.`,
+    );
   }
 
   logs(query: URLSearchParams): Promise<LogPage> {
-    return this.#request('GET', `/api/logs?${query}`);
+    return this.request('GET', `/api/logs?${query}`);
   }
 
   async missing(hashes: string[]): Promise<string[]> {
-    return (await this.#request<{ missing: string[] }>('POST', '/api/blobs/missing', { hashes }))
+    return (await this.request<{ missing: string[] }>('POST', '/api/blobs/missing', { hashes }))
       .missing;
   }
 
   put(hash: string, bytes: Uint8Array): Promise<void> {
-    return this.#request('PUT', `/api/blobs/${hash}`, bytes);
+    return this.request('PUT', `/api/blobs/${hash}`, bytes);
   }
 
   deploy(application: string, release: Release, initial: boolean): Promise<RolloutAnswer> {
     const path = `/api/applications/${segment(application)}${initial ? '?initial' : ''}`;
-    return this.#request('PUT', path, release);
+    return this.request('PUT', path, release);
   }
 
   /** Leave `to` out only where there is no release to return to: the controller then says why. */
   rollback(application: string, to: string | undefined): Promise<RolloutAnswer> {
     const query = to === undefined ? '' : `?to=${segment(to)}`;
-    return this.#request('POST', `/api/applications/${segment(application)}/rollback${query}`);
+    return this.request('POST', `/api/applications/${segment(application)}/rollback${query}`);
+  }
+
+  /** `id` names this restart, so that asking twice restarts once. */
+  restart(application: string, deployment: string | undefined, id: string): Promise<RolloutAnswer> {
+    const query = new URLSearchParams({ id, ...(deployment && { deployment }) });
+    return this.request('POST', `/api/applications/${segment(application)}/restart?${query}`);
   }
 
   remove(application: string, purge: boolean): Promise<void> {
-    return this.#request('DELETE', `/api/applications/${segment(application)}?purge=${purge}`);
+    return this.request('DELETE', `/api/applications/${segment(application)}?purge=${purge}`);
   }
 
   scale(application: string, deployment: string, request: ScaleRequest): Promise<void> {
     const path = `/api/applications/${segment(application)}/deployments/${segment(deployment)}/scale`;
-    return this.#request('POST', path, request);
+    return this.request('POST', path, request);
   }
 
-  async #request<Answer>(method: string, url: string, content?: object): Promise<Answer> {
+  /** `content` goes as JSON, unless it is bytes. The request may be sent more than once. */
+  async request<Answer>(method: string, url: string, content?: object): Promise<Answer> {
     const body =
       content instanceof Uint8Array ? content : Buffer.from(JSON.stringify(content) ?? '');
     const giveUpAt = performance.now() + RETRY_PATIENCE_MS;
