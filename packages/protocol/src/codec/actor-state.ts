@@ -15,15 +15,27 @@ const PAIR = 0x92;
 /** State cannot hold a `Request` or `Response` at any depth: a body can be read only once. */
 const NO_BODIES = -1;
 export const MAX_STATE_BYTES = 1024 * 1024;
+/** The table of a state's identities does not count towards its limit, but it is bounded too. */
+export const MAX_RECORD_BYTES = 8 * MAX_STATE_BYTES;
+
+export const ACTORS_PREFIX = 'actors/';
 
 /** Every store key of an application's actors starts with this. A name has no slash. */
 export function actorStatePrefix(application: string): string {
-  return `actors/${application}/`;
+  return `${ACTORS_PREFIX}${application}/`;
 }
 
 /** At most 1,673 bytes, which lmdb takes: two names of 64, and three for each of a key's 512. */
 export function actorStateKey(application: string, deployment: string, key: string): string {
   return `${actorStatePrefix(application)}${deployment}/${encodeURIComponent(key)}`;
+}
+
+/**
+ * The lock that is held by whoever is next in line for a state's own lock. It cannot be the store
+ * key of any state, since a slash in an actor's key is escaped.
+ */
+export function turnstileKey(stateKey: string): string {
+  return `${stateKey}/next`;
 }
 
 /** The record is a buffer of its own, fit to keep. It is a promise only if the state has a `Blob`. */
@@ -41,8 +53,9 @@ export function encodeState(state: unknown): Buffer | Promise<Buffer> {
   return reads.length === 0 ? finish() : Promise.all(reads.map((read) => read())).then(finish);
 }
 
-/** The size that `MAX_STATE_BYTES` limits: that of the record, were it to have no table. */
-export async function sizeWithoutTable(state: unknown): Promise<number> {
+/** The size that `MAX_STATE_BYTES` limits. A record that is over it is measured without its table. */
+export async function countedBytes(state: unknown, record: Uint8Array): Promise<number> {
+  if (record.length <= MAX_STATE_BYTES || record.length > MAX_RECORD_BYTES) return record.length;
   return 1 + (await encodeValue(state, NO_BODIES)).length;
 }
 

@@ -92,7 +92,7 @@ function reviveWithBytes(kind: string, { bytes, ...fields }: WithBytes): unknown
   return new Request(fields.url, { ...fields, body: bytes });
 }
 
-function reviveError({ name, message, stack, cause, ...own }: Fields): Error {
+export function reviveError({ name, message, stack, cause, ...own }: Fields): Error {
   const type = Object.hasOwn(ERRORS, name as string) ? ERRORS[name as 'TypeError'] : Error;
   const error = new type(message as string, cause === undefined ? undefined : { cause });
   if (error.name !== name) Object.defineProperty(error, 'name', { value: name, writable: true });

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { actorStateKey } from '@troupe/protocol/codec/actor-state';
+import { actorStateKey, turnstileKey } from '@troupe/protocol/codec/actor-state';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Claim } from '@troupe/store/store';
 import type { Invocation } from '../../calls/invocation.js';
@@ -81,8 +81,7 @@ export class KeyLocks {
   }
 
   async #waitFor(lock: KeyLock, invocation: Invocation): Promise<void> {
-    // This cannot be the store key of any state, since a slash in an actor's key is escaped.
-    const turnstile: Claim = { key: `${lock.claim.key}/next`, token: lock.claim.token };
+    const turnstile: Claim = { key: turnstileKey(lock.claim.key), token: lock.claim.token };
     let blocker: string | undefined;
     let blockedSince = 0;
     try {

@@ -1,4 +1,4 @@
-import { MAX_STATE_BYTES, sizeWithoutTable } from '@troupe/protocol/codec/actor-state';
+import { countedBytes, MAX_STATE_BYTES } from '@troupe/protocol/codec/actor-state';
 import type { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Counter } from '@troupe/shared/metrics/recorder';
 import type { Reply } from '../../output/reply.js';
@@ -7,9 +7,6 @@ import { type Actor, recordOf, type StoredState, sameState } from './actor.js';
 import type { ActorCache } from './actor-cache.js';
 import { commitUnknown, keyLost, stateTooLarge, storeFailed } from './actor-errors.js';
 import { type KeyLock, mayHaveApplied } from './key-lock.js';
-
-/** The table of a state's identities does not count towards its limit, but it is bounded too. */
-const MAX_RECORD_BYTES = 8 * MAX_STATE_BYTES;
 
 export const COMMIT_OUTCOMES = [
   'committed',
@@ -114,10 +111,7 @@ export class Transaction implements Checkout {
       this.actor.owner.isolate(this.instance);
       const record = await recordOf(this.instance);
       if (!record || record.length <= MAX_STATE_BYTES) return record;
-      const bytes =
-        record.length > MAX_RECORD_BYTES
-          ? record.length
-          : await sizeWithoutTable(this.actor.instance.state);
+      const bytes = await countedBytes(this.actor.instance.state, record);
       if (bytes <= MAX_STATE_BYTES) return record;
       throw stateTooLarge(this.home.deployment, bytes);
     } catch (error) {
