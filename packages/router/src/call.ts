@@ -23,6 +23,21 @@ export interface CallObserver {
   freed?(): void;
 }
 
+const ignore = (): void => {};
+
+/**
+ * Takes the observer's place once a call is done. V8 keeps a busy Map's discarded tables, and so its
+ * finished calls, until a full collection. If those still led to their sockets' requests, a proxy
+ * would spend a tenth of its time collecting garbage.
+ */
+export const NOBODY: CallObserver = {
+  result: ignore,
+  open: ignore,
+  chunk: ignore,
+  end: ignore,
+  fail: ignore,
+};
+
 /** A call's slot at a replica: its id on the link, and the frame that carried it. */
 export interface Seat {
   connection: { tell(message: CallerMessage): void };
@@ -64,7 +79,7 @@ export class Call implements Queueable<Call> {
     readonly query: OutgoingQuery,
     /** How long a stream may keep its reader waiting. */
     readonly timeoutMs: number,
-    readonly observer: CallObserver,
+    public observer: CallObserver,
     /** By `performance.now()`. */
     public deadline: number = performance.now() + timeoutMs,
   ) {}

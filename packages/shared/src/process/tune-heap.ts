@@ -1,3 +1,5 @@
+// Replicas get these flags too, after `setup()`. Without them, a replica that calls another serves
+// a fifth fewer requests, and one that echoes 588 KiB a third fewer.
 import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 
 /**
