@@ -1,22 +1,8 @@
+import { defaultCode } from './default-code.js';
+
 // Brands are global symbols, because a CommonJS application loads a second copy of these classes.
 const SERVE_ERROR = Symbol.for('troupe.ServeError');
 const REMOTE_ERROR = Symbol.for('troupe.RemoteError');
-
-const CODE_BY_STATUS: Readonly<Record<number, string>> = {
-  400: 'invalid_input',
-  404: 'not_found',
-  405: 'method_not_allowed',
-  413: 'too_large',
-  500: 'internal',
-  502: 'replica_lost',
-  503: 'unavailable',
-  504: 'timeout',
-};
-
-function defaultCode(status: number): string {
-  const name = process.getBuiltinModule('node:http').STATUS_CODES[status] ?? 'error';
-  return CODE_BY_STATUS[status] ?? name.toLowerCase().replaceAll("'", '').replace(/\W+/g, '_');
-}
 
 function hasBrand(value: unknown, brand: symbol): boolean {
   try {
@@ -34,15 +20,22 @@ export class ServeError extends Error {
   /** A stable name for programs to match on. */
   readonly code: string;
   readonly details: unknown;
+  /** On an error from `troupe-serve/client`: the id under which the server logs the request. */
+  declare readonly requestId?: string;
 
-  constructor(status: number, message: string, options: { code?: string; details?: unknown } = {}) {
-    super(message);
+  constructor(
+    status: number,
+    message: string,
+    options: { code?: string; details?: unknown; requestId?: string; cause?: unknown } = {},
+  ) {
+    super(message, options.cause === undefined ? undefined : { cause: options.cause });
     if (!Number.isInteger(status) || status < 400 || status > 599) {
       throw new RangeError(`A ServeError's status must be from 400 to 599, not ${status}.`);
     }
     this.status = status;
     this.code = options.code ?? defaultCode(status);
     this.details = options.details;
+    if (options.requestId !== undefined) this.requestId = options.requestId;
   }
 
   static override [Symbol.hasInstance](value: unknown): boolean {

@@ -1,0 +1,50 @@
+// Written out, and not taken from `node:http`: browsers make ServeErrors too, and a code must stay
+// the same when Node.js renames a status.
+const CODE_BY_STATUS: Readonly<Record<number, string>> = {
+  400: 'invalid_input',
+  401: 'unauthorized',
+  402: 'payment_required',
+  403: 'forbidden',
+  404: 'not_found',
+  405: 'method_not_allowed',
+  406: 'not_acceptable',
+  407: 'proxy_authentication_required',
+  408: 'request_timeout',
+  409: 'conflict',
+  410: 'gone',
+  411: 'length_required',
+  412: 'precondition_failed',
+  413: 'too_large',
+  414: 'uri_too_long',
+  415: 'unsupported_media_type',
+  416: 'range_not_satisfiable',
+  417: 'expectation_failed',
+  418: 'im_a_teapot',
+  421: 'misdirected_request',
+  422: 'unprocessable_entity',
+  423: 'locked',
+  424: 'failed_dependency',
+  425: 'too_early',
+  426: 'upgrade_required',
+  428: 'precondition_required',
+  429: 'too_many_requests',
+  431: 'request_header_fields_too_large',
+  451: 'unavailable_for_legal_reasons',
+  500: 'internal',
+  501: 'not_implemented',
+  502: 'replica_lost',
+  503: 'unavailable',
+  504: 'timeout',
+  505: 'http_version_not_supported',
+  506: 'variant_also_negotiates',
+  507: 'insufficient_storage',
+  508: 'loop_detected',
+  509: 'bandwidth_limit_exceeded',
+  510: 'not_extended',
+  511: 'network_authentication_required',
+};
+
+/** The `code` of a `ServeError` that was given none. */
+export function defaultCode(status: number): string {
+  return CODE_BY_STATUS[status] ?? 'error';
+}
