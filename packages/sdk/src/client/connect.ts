@@ -1,0 +1,50 @@
+import { callField } from './call-field.js';
+import type { Client } from './client.js';
+import {
+  type ClientCallOptions,
+  type ClientOptions,
+  checkCallOptions,
+  checkClientOptions,
+  type Settings,
+} from './options.js';
+
+/**
+ * A client of the application at `url`, which ends in its route prefix. In a page, `url` may be a
+ * path. Give `typeof` the application's default export as `App`. Nothing is sent until a call.
+ */
+export function connect<App>(url: string | URL, options: ClientOptions = {}): Client<App> {
+  const base = String(url);
+  if (!/^(https?:\/\/[^/]|\.{0,2}\/)/i.test(base)) {
+    throw new TypeError(`connect() takes a URL such as http://localhost:8000/shop, not "${base}".`);
+  }
+  return makeClient(base, { ...checkClientOptions(options) }) as Client<App>;
+}
+
+/** An object on which any name is a field of the application, and `$` names are the client's own. */
+function makeClient(base: string, settings: Settings): object {
+  const own = {
+    $with: (added: ClientCallOptions): object =>
+      makeClient(base, { ...settings, ...checkCallOptions(added) }),
+  };
+  const fields = new Map<string, unknown>();
+  return new Proxy(own, {
+    get(_own, name) {
+      // So that awaiting, logging or serializing a client calls nothing.
+      if (typeof name === 'symbol' || name in own || /^(\$|then$|toJSON$)/.test(name)) {
+        return Reflect.get(own, name);
+      }
+      // The same function each time, since UI frameworks compare them.
+      if (!fields.has(name)) {
+        fields.set(name, (input: unknown) => callField(urlOf(base, name), input, settings));
+      }
+      return fields.get(name);
+    },
+  });
+}
+
+/** `call` is served at the prefix itself. The base's query string stays, for gateways that read it. */
+function urlOf(base: string, field: string): string {
+  const [, path = '', query = ''] = /^([^?#]*)([^#]*)/.exec(base) ?? [];
+  if (field === 'call') return path + query;
+  return `${path.replace(/\/+$/, '')}/${encodeURIComponent(field)}${query}`;
+}

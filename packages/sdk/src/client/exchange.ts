@@ -1,0 +1,120 @@
+import { CLIENT_ACCEPT } from '@troupe/protocol/call/typed-client';
+import { ServeError } from '@troupe/shared/errors/serve-error';
+import type { Payload } from './encode-input.js';
+import type { Settings } from './options.js';
+
+/** The server enforces the timeout and says so. The client's own timer is for a silent network. */
+const TIMEOUT_GRACE_MS = 250;
+const MAX_TIMEOUT_MS = 2 ** 31 - 1 - TIMEOUT_GRACE_MS;
+
+/** One request and its response: the headers, the waits, and each way in which they can fail. */
+export class Exchange {
+  /** Chosen here, so that a call that was never answered can still be found in the server's log. */
+  #requestId = randomId();
+  readonly #url: string;
+  readonly #settings: Settings;
+  readonly #timeoutMs: number | undefined;
+  readonly #ending = new AbortController();
+  readonly signal: AbortSignal;
+
+  constructor(url: string, settings: Settings) {
+    const { signal, timeoutMs = Number.POSITIVE_INFINITY } = settings;
+    this.#url = url;
+    this.#settings = settings;
+    this.#timeoutMs = timeoutMs > MAX_TIMEOUT_MS ? undefined : Math.max(1, Math.ceil(timeoutMs));
+    this.signal = signal ? AbortSignal.any([signal, this.#ending.signal]) : this.#ending.signal;
+  }
+
+  async send(method: string, { body = null, type }: Payload): Promise<Response> {
+    const { headers: given, key, fetch = globalThis.fetch } = this.#settings;
+    const headers = new Headers(
+      typeof given === 'function' ? await this.#inTime(async () => given()) : given,
+    );
+    this.#requestId = headers.get('x-request-id') ?? this.#requestId;
+    headers.set('x-request-id', this.#requestId);
+    headers.set('accept', CLIENT_ACCEPT);
+    if (type) headers.set('content-type', type);
+    else headers.delete('content-type');
+    if (key !== undefined) headers.set('x-troupe-key', asUtf8Header(key));
+    if (this.#timeoutMs) headers.set('x-request-timeout-ms', `${this.#timeoutMs}`);
+
+    const init = { method, headers, body, signal: this.signal };
+    const response = await this.wait(() => fetch(this.#url, init));
+    this.#requestId = response.headers.get('x-request-id') ?? this.#requestId;
+    return response;
+  }
+
+  /** Runs a step that waits on the network. It fails with a `ServeError`, or the signal's reason. */
+  async wait<Value>(step: () => Promise<Value>): Promise<Value> {
+    try {
+      return await this.#inTime(step);
+    } catch (cause) {
+      this.signal.throwIfAborted();
+      throw this.connectionFailed(innermostMessage(cause), cause);
+    }
+  }
+
+  /** Closes the connection, which cancels the call in its replica. */
+  cancel(reason?: unknown): void {
+    this.#ending.abort(reason);
+  }
+
+  error(
+    status: number,
+    message: string,
+    options?: { code?: string; details?: unknown; cause?: unknown },
+  ): ServeError {
+    return new ServeError(status, message, { ...options, requestId: this.#requestId });
+  }
+
+  connectionFailed(problem: string, cause?: unknown): ServeError {
+    const message = `The connection to ${this.#shownUrl} failed: ${problem}`;
+    return this.error(502, message, { code: 'connection_failed', cause });
+  }
+
+  unexpectedAnswer(problem: string, cause?: unknown): ServeError {
+    const message = `The answer from ${this.#shownUrl} is not Troupe's: ${problem}`;
+    return this.error(502, message, { code: 'unexpected_response', cause });
+  }
+
+  /** Without the query string, which may hold a secret. */
+  get #shownUrl(): string {
+    return this.#url.replace(/\?.*/, '');
+  }
+
+  /** It does not rely on `step` to heed the signal, since that may be the user's own function. */
+  #inTime<Value>(step: () => Promise<Value>): Promise<Value> {
+    const { signal } = this;
+    const timeoutMs = this.#timeoutMs;
+    const expire = (): void =>
+      this.cancel(this.error(504, `${this.#shownUrl} did not answer in ${timeoutMs} ms.`));
+    const timer = timeoutMs && setTimeout(expire, timeoutMs + TIMEOUT_GRACE_MS);
+    let onAbort: () => void;
+    return new Promise<Value>((resolve, reject) => {
+      onAbort = () => reject(signal.reason);
+      signal.throwIfAborted();
+      signal.addEventListener('abort', onAbort);
+      Promise.resolve(step()).then(resolve, reject);
+    }).finally(() => {
+      clearTimeout(timer);
+      signal.removeEventListener('abort', onAbort);
+    });
+  }
+}
+
+/** Not `crypto.randomUUID`, which pages served over plain HTTP lack. */
+function randomId(): string {
+  const bytes = crypto.getRandomValues(new Uint8Array(16));
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, '0')).join('');
+}
+
+/** A header holds one byte in each character. The proxy reads a key's bytes as UTF-8. */
+function asUtf8Header(text: string): string {
+  return Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join('');
+}
+
+/** Node.js says only "fetch failed", and keeps the reason in `cause`. */
+function innermostMessage(thrown: unknown): string {
+  const { message, cause } = Object(thrown) as { message?: string; cause?: NodeJS.ErrnoException };
+  return cause?.message || cause?.code || message || String(thrown);
+}
