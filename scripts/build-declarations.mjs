@@ -4,7 +4,12 @@ import { tmpdir } from 'node:os';
 import { dirname, join, posix } from 'node:path';
 import { ROOT } from './root.mjs';
 
-const PUBLIC_MODULES = ['sdk/src/index', 'cli/src/testing'];
+const PUBLIC_MODULES = [
+  'sdk/src/index',
+  'sdk/src/client/index',
+  'sdk/src/node/index',
+  'cli/src/testing',
+];
 const IMPORT = /(?<=\bfrom |\bimport ?\(?)(['"])(\.\.?\/[^'"]+|@troupe\/[^'"]+)\1/g;
 
 /**

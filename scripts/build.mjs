@@ -21,6 +21,7 @@ const SHEBANG = '#!/usr/bin/env node\n';
 const ENTRIES = {
   troupe: 'packages/cli/src/main.ts',
   index: 'packages/sdk/src/index.ts',
+  node: 'packages/sdk/src/node/index.ts',
   testing: 'packages/cli/src/testing.ts',
   replica: 'packages/replica/src/process/main.ts',
   'read-manifest': 'packages/replica/src/loading/read-manifest.ts',
@@ -78,6 +79,21 @@ async function bundle() {
   return outputFiles;
 }
 
+/** The client runs in browsers too. On this platform, importing a Node.js module is an error. */
+async function bundleClient() {
+  const { outputFiles } = await build({
+    absWorkingDir: ROOT,
+    entryPoints: { client: 'packages/sdk/src/client/index.ts' },
+    outdir: DIST,
+    bundle: true,
+    format: 'esm',
+    platform: 'browser',
+    target: 'es2022',
+    write: false,
+  });
+  return outputFiles;
+}
+
 function writeBundles(files) {
   for (const { path, text } of files) {
     if (basename(path) !== 'troupe.js') writeFileSync(path, text);
@@ -94,7 +110,7 @@ function copyAssets() {
 
 try {
   // Bundled before dist/ is emptied, so that a syntax error leaves the last build in place.
-  const files = await bundle();
+  const files = (await Promise.all([bundle(), bundleClient()])).flat();
   rmSync(DIST, { recursive: true, force: true });
   mkdirSync(DIST);
   writeBundles(files);

@@ -8,6 +8,8 @@ import { typeCheck } from '../support/type-check.js';
 
 const EXPORTS = {
   'troupe-serve': ['RemoteError', 'ServeError', 'api', 'batch', 'context', 'deployment', 'io'],
+  'troupe-serve/client': ['ServeError', 'connect'],
+  'troupe-serve/node': ['fromNode'],
   'troupe-serve/testing': ['serve'],
 };
 /** What running an example leaves in a clone. The state folder may hold an admin token. */
