@@ -2,6 +2,7 @@ import { networkInterfaces } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { AdminRequest } from '@troupe/controller/admin/admin-request';
 import type { Release } from '@troupe/protocol/control/application';
+import { FEATURES } from '@troupe/protocol/control/features';
 import type {
   ClusterStatus,
   LogPage,
@@ -83,7 +84,9 @@ export class AdminClient implements BlobTarget {
     return this.request('PUT', `/api/blobs/${hash}`, bytes);
   }
 
-  deploy(application: string, release: Release, initial: boolean): Promise<RolloutAnswer> {
+  async deploy(application: string, release: Release, initial: boolean): Promise<RolloutAnswer> {
+    const [feature] = release.deployments.flatMap(({ uses }) => uses ?? []);
+    if (feature) await this.requireUpgraded(`run ${FEATURES[feature].title}`);
     const path = `/api/applications/${segment(application)}${initial ? '?initial' : ''}`;
     return this.request('PUT', path, release);
   }
