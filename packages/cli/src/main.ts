@@ -4,6 +4,7 @@ import { toError } from '@troupe/shared/errors/thrown';
 import { plainText } from '@troupe/shared/log/format';
 import { installation } from '@troupe/shared/process/installation';
 import { Command, CommanderError } from 'commander';
+import { addActors } from './commands/actors.js';
 import { addAgent } from './commands/agent.js';
 import { addController } from './commands/controller.js';
 import { addDelete } from './commands/delete.js';
@@ -24,7 +25,16 @@ const WRONG_USAGE = 2;
 
 const COMMANDS = {
   'Develop:': [addInit, addRun],
-  'Operate:': [addDeploy, addStatus, addScale, addLogs, addRollback, addDelete, addToken],
+  'Operate:': [
+    addDeploy,
+    addStatus,
+    addScale,
+    addLogs,
+    addRollback,
+    addDelete,
+    addActors,
+    addToken,
+  ],
   'Run a cluster:': [addStart, addController, addAgent, addProxy],
 };
 

@@ -85,6 +85,7 @@ export class Reconciler implements MemberEvents {
     this.operations = new Operations(
       this.records,
       vault,
+      this.store,
       this.fleet,
       this.members,
       this.events,

@@ -7,6 +7,7 @@ import { ServeError } from '@troupe/shared/errors/serve-error';
 import { messageOf } from '@troupe/shared/errors/thrown';
 import type { Logger } from '@troupe/shared/log/logger';
 import { type MatchFunction, match } from 'path-to-regexp';
+import * as actors from '../actors/actors-api.js';
 import type { Vault } from '../desired/records.js';
 import { clusterSeries } from '../observe/cluster-series.js';
 import type { Reconciler } from '../reconciler.js';
@@ -80,6 +81,17 @@ export const ROUTES = [
       const count = (await parsers()).parseScaleRequest(parseJson(body));
       await leader.operations.scale(params.name, params.deployment, count);
     },
+  }),
+  route('/api/actors', { GET: ({ leader }) => actors.deployed(leader) }),
+  route('/api/actors/stored', { GET: ({ leader, query }) => actors.stored(leader, query) }),
+  route('/api/actors/:name/:deployment/keys', {
+    GET: ({ leader, params, query }) => actors.keys(leader, params, query),
+  }),
+  route('/api/actors/:name/:deployment/read', {
+    POST: ({ leader, params, body }) => actors.read(leader, params, parseJson(body)),
+  }),
+  route('/api/actors/:name/:deployment/write', {
+    POST: ({ leader, params, body }) => actors.write(leader, params, parseJson(body)),
   }),
 ];
 

@@ -1,4 +1,3 @@
-import { actorStatePrefix } from '@troupe/protocol/codec/actor-state';
 import type { ApplicationRecord, Release } from '@troupe/protocol/control/application';
 import type { ClusterEvent, RolloutAnswer, ScaleRequest } from '@troupe/protocol/control/status';
 import { BlobStore } from '@troupe/release/blobs/blob-store';
@@ -6,6 +5,9 @@ import { offerNames } from '@troupe/release/spec/suggest';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import { messageOf } from '@troupe/shared/errors/thrown';
 import type { Logger } from '@troupe/shared/log/logger';
+import type { Store } from '@troupe/store/store';
+import { purgeState } from '../actors/purge-state.js';
+import { warnOfStrandedState } from '../actors/stranded-state.js';
 import type { Fleet } from '../cluster/fleet.js';
 import type { Members } from '../cluster/members.js';
 import { findUnmetNeeds, needsOf } from '../decide/needs.js';
@@ -15,7 +17,6 @@ import type { EventLog } from '../observe/event-log.js';
 import * as changes from './changes.js';
 import type { Records, Vault } from './records.js';
 
-const PURGE_BATCH = 500;
 /** Every round repeats a verdict that could not be stored. It is tried again only this often. */
 const RETRY_MS = 1000;
 
@@ -28,6 +29,7 @@ export class Operations {
   constructor(
     private readonly records: Records,
     private readonly vault: Vault | undefined,
+    private readonly store: Store,
     private readonly fleet: Fleet,
     private readonly members: Members,
     private readonly events: EventLog,
@@ -41,11 +43,15 @@ export class Operations {
     const { source } = release.build;
     if (source.kind === 'snapshot' && this.vault)
       await new BlobStore(this.vault.store).verify(source.hash);
+    const before = this.records.get(name);
     const began = await this.#rollOut(name, (record) => {
       if (initial && record.initial === release.id) return record;
       return { ...changes.withRelease(record, release), ...(initial && { initial: release.id }) };
     });
-    if (began) for (const warning of warnings) this.#announce(name, 'warn', warning);
+    if (began) {
+      warnings.push(...(await warnOfStrandedState(this.store, before, release)));
+      for (const warning of warnings) this.#announce(name, 'warn', warning);
+    }
     return { release: release.id, ...(warnings.length > 0 && { warnings }) };
   }
 
@@ -97,7 +103,7 @@ export class Operations {
       this.#announce(application, 'error', `Release ${verdict.release} failed. ${cause}`);
     } else {
       const { removal } = this.records.get(application) as ApplicationRecord;
-      if (removal === 'purging') await this.#purge(application);
+      if (removal === 'purging' && this.vault) await purgeState(this.vault, application);
       await this.records.change(application, (record) =>
         record.removal === removal ? changes.removed(record) : record,
       );
@@ -143,17 +149,6 @@ export class Operations {
     const names = known.map((candidate) => candidate.name);
     const offer = names.length > 0 ? offerNames(name, names, 'applications') : 'None is deployed.';
     throw new ServeError(404, `There is no application "${name}". ${offer}`);
-  }
-
-  async #purge(application: string): Promise<void> {
-    if (!this.vault) return;
-    const { store, fence } = this.vault;
-    const keys = await store.keys(actorStatePrefix(application));
-    for (let at = 0; at < keys.length; at += PURGE_BATCH) {
-      const batch = keys.slice(at, at + PURGE_BATCH);
-      const done = await Promise.all(batch.map((key) => store.write(key, undefined, fence)));
-      if (done.includes(false)) throw new Error('The lease was lost.');
-    }
   }
 
   async #collectBlobs(): Promise<void> {
