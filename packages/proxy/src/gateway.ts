@@ -7,6 +7,7 @@ import type { Logger } from '@troupe/shared/log/logger';
 import { METRICS } from '@troupe/shared/metrics/catalogue';
 import { Recorder } from '@troupe/shared/metrics/recorder';
 import type { Transport } from '@troupe/transport/transport';
+import { TrustedProxies } from './admission/trusted-proxies.js';
 import type { BodyBudget } from './limits/body-budget.js';
 import { makeBudgets } from './limits/budgets.js';
 import type { ClientLimits } from './limits/client-limits.js';
@@ -55,6 +56,7 @@ export class Gateway {
     readonly limits: ClientLimits,
     readonly log: Logger,
     onStarved: () => void,
+    readonly trustedProxies: TrustedProxies = new TrustedProxies(),
   ) {
     // By application, so that its queue outlives a release whose ingress has another name.
     this.routers = new Routers(transport, onStarved, (route) => route.application);

@@ -8,12 +8,15 @@ import { installation } from '@troupe/shared/process/installation';
 import { tuneHeapForRequests } from '@troupe/shared/process/tune-heap';
 import { Membership } from '@troupe/transport/membership';
 import type { Transport } from '@troupe/transport/transport';
+import { TrustedProxies } from './admission/trusted-proxies.js';
 import { Gateway } from './gateway.js';
 import { HttpServer, type HttpSettings } from './http/http-server.js';
 import type { ClientLimits } from './limits/client-limits.js';
 
 export interface ProxySettings extends HttpSettings, ClientLimits {
   grpcPort: number | undefined;
+  /** The text of `--trust-proxy`. */
+  trustProxy?: string | undefined;
   /** How long health checks fail before the ports close, for a load balancer to notice. */
   drainDelayMs: number;
   /** How long running requests then have. */
@@ -40,7 +43,8 @@ export async function startProxy(
 ): Promise<RunningProxy> {
   const { host, grpcPort } = settings;
   let membership: Membership | undefined;
-  const gateway = new Gateway(transport, settings, log, () => membership?.reportSoon());
+  const trusted = new TrustedProxies(settings.trustProxy);
+  const gateway = new Gateway(transport, settings, log, () => membership?.reportSoon(), trusted);
   const http = new HttpServer(gateway, settings);
   const url = await http.listen();
   const grpc =

@@ -6,6 +6,8 @@ import type { Span } from '@troupe/shared/tracing/tracer';
 
 /** Gets `result`, or `open`, chunks and `end`; or `fail` at any point. Nothing after a cancel. */
 export interface CallObserver {
+  /** Comes just before `result`, `open` or `fail`, if there are headers that their head lacks. */
+  addHeaders?(headers: string[]): void;
   result(head: ReplyHead, body: Uint8Array): void;
   open(head: ReplyHead): void;
   /** Pass each chunk to `call.consumed` when it has been used, or the producer pauses. */

@@ -18,9 +18,11 @@ export function deliver(
   try {
     switch (message[0]) {
       case Say.result:
+        if (message[5]) observer.addHeaders?.(message[5]);
         observer.result({ kind: message[2], status: message[3], headers: message[4] }, body);
         break;
       case Say.open:
+        if (message[5]) observer.addHeaders?.(message[5]);
         observer.open({ kind: message[2], status: message[3], headers: message[4] });
         break;
       case Say.chunk:
@@ -30,6 +32,7 @@ export function deliver(
         observer.end();
         break;
       case Say.error:
+        if (message[2]) observer.addHeaders?.(message[2]);
         return fromWireError(decodeValue(body) as WireError);
     }
     return undefined;

@@ -21,6 +21,9 @@ export interface CallSettings {
 export interface Caller {
   readonly requestId: string;
   readonly packedHeaders: string;
+  readonly packedClient: string | undefined;
+  /** Reading it throws if the locals can't be copied. */
+  readonly packedLocals: Uint8Array | undefined;
   readonly rootPath: string;
   readonly trace: string | undefined;
   readonly heldActors: string[] | undefined;
@@ -64,6 +67,8 @@ export function startHandleCall(
     trace: span?.context,
     heldActors: parent?.heldActors,
     detached: settings.detached ? true : undefined,
+    client: caller?.packedClient,
+    locals: undefined,
   };
   const now = performance.now();
   const timeoutMs = Math.min(settings.timeoutMs ?? route.requestTimeoutMs, MAX_TIMEOUT_MS);
@@ -84,6 +89,7 @@ export function startHandleCall(
     if (parent?.cancellation) throw parent.cancellation;
     if (deadline <= now) throw timedOut(route);
     refuseReentry(route, query);
+    query.locals = caller?.packedLocals;
     submitWhenEncoded(router, pending, encodeValue(args, 1));
   } catch (error) {
     pending.abort(error);

@@ -1,6 +1,12 @@
-import type { DeploymentOptions } from '@troupe/protocol/control/options';
+import type { DeploymentOptions as Settings } from '@troupe/protocol/control/options';
 import type { Handle } from './handle.js';
 import { mark } from './marks.js';
+import type { Middleware } from './middleware.js';
+
+export interface DeploymentOptions extends Settings {
+  /** Runs in order around every request from outside. Only the ingress may have any. */
+  middleware?: readonly Middleware[];
+}
 
 declare const served: unique symbol;
 

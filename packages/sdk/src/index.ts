@@ -1,10 +1,16 @@
 export type { Tensor, TensorType } from '@troupe/protocol/codec/tensor';
-export type { AutoscalingOptions, DeploymentOptions } from '@troupe/protocol/control/options';
+export type { AutoscalingOptions } from '@troupe/protocol/control/options';
 export { RemoteError, ServeError } from '@troupe/shared/errors/serve-error';
 export { type ApiOptions, api } from './api.js';
 export { type BatchOptions, type BatchTask, batch } from './batch/batch.js';
 export { context } from './context.js';
-export { type Application, type Deployment, deployment } from './deployment.js';
+export {
+  type Application,
+  type Deployment,
+  type DeploymentOptions,
+  deployment,
+} from './deployment.js';
 export type { Handle, HandleOptions } from './handle.js';
 export { io } from './io/io.js';
-export type { Context } from './scope.js';
+export type { Middleware } from './middleware.js';
+export type { Context, Locals } from './scope.js';

@@ -1,6 +1,6 @@
 // How the SDK labels what it makes, for the replica to find. The symbols are global, because a
 // CommonJS application loads a second copy of this module.
-import type { DeploymentOptions } from '@troupe/protocol/control/options';
+import type { DeploymentOptions } from './deployment.js';
 import type { Schema } from './schema.js';
 
 export interface ApiMark {

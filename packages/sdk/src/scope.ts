@@ -1,11 +1,22 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import type { Client } from '@troupe/protocol/call/client';
 
 export type Log = Record<
   'debug' | 'info' | 'warn' | 'error',
   (message: string, fields?: Record<string, unknown>) => void
 >;
 
+/**
+ * What middleware has learnt about a request. To type its fields:
+ * `declare module 'troupe-serve' { interface Locals { user: User } }`.
+ */
+export interface Locals {
+  [name: string]: unknown;
+}
+
 export interface Context {
+  /** The field, method or hook that is being called. */
+  readonly method: string;
   /** The `x-request-id` of the request that led here. */
   readonly requestId: string;
   /** Aborts when the client leaves or the deadline passes. */
@@ -14,12 +25,20 @@ export interface Context {
   readonly deadline: number;
   /** The headers or gRPC metadata of the request that led here. */
   readonly headers: Headers;
+  /** Who sent the request that led here. Its address and host are empty in hooks and batches. */
+  readonly client: Client;
+  /** Plain data, up to 16 KiB, that no client can set. Handle calls get a copy. */
+  readonly locals: Locals;
+  /** Sent with the ingress's response, an error too; as metadata over gRPC. */
+  readonly responseHeaders: Headers;
   /** The application's route prefix: empty at the root. */
   readonly rootPath: string;
   readonly key: string | undefined;
   readonly application: string;
   readonly deployment: string;
   readonly replicaId: string;
+  /** The id of the running release. */
+  readonly release: string;
   /** Adds the request id and trace id to each line. */
   readonly log: Log;
 }

@@ -1,6 +1,6 @@
 // What a router and a replica say to each other. Tuples, because these are the hot path. A later
 // version may add kinds and trailing fields, so each side ignores those that it does not know.
-import type { Origin, OutgoingQuery, Query, ReplyKind } from './query.js';
+import type { Origin, OutgoingQuery, Query, ReplyHead, ReplyKind } from './query.js';
 
 export const Say = {
   query: 0,
@@ -18,7 +18,11 @@ export const Say = {
 export type Refusal = 'busy' | 'draining';
 
 /** The fields that few queries have. */
-type Rare = Pick<Query, 'key' | 'contentEncoding' | 'trace' | 'heldActors'> & Detachable;
+type Rare = Pick<
+  Query,
+  'key' | 'contentEncoding' | 'trace' | 'heldActors' | 'locals' | 'unreadable'
+> &
+  Detachable;
 
 export interface Detachable {
   /** The call goes on if the link to its caller closes. */
@@ -43,6 +47,7 @@ export type QueryMessage = [
   url: string | undefined,
   rootPath: string | undefined,
   rare: Rare | undefined,
+  client?: string | undefined,
 ];
 
 export type CallerMessage =
@@ -58,8 +63,10 @@ export type ReplicaMessage =
       kind: ReplyKind,
       status: number,
       headers: string[],
+      responseHeaders?: string[],
     ]
-  | [say: typeof Say.chunk | typeof Say.end | typeof Say.error, id: number]
+  | [say: typeof Say.chunk | typeof Say.end, id: number]
+  | [say: typeof Say.error, id: number, responseHeaders?: string[]]
   | [say: typeof Say.refused, id: number, refusal: Refusal];
 
 /** What a timeout of `Infinity` stands for: nearly 25 days, the most that a timer can wait. */
@@ -82,8 +89,10 @@ export function toQueryMessage(
   remainingMs: number,
   timeoutMs: number,
 ): QueryMessage {
-  const { key, contentEncoding, trace, heldActors, detached } = query;
-  const hasRare = (key ?? contentEncoding ?? trace ?? heldActors ?? detached) !== undefined;
+  const { key, contentEncoding, trace, heldActors, detached, locals, unreadable } = query;
+  const hasRare =
+    (key ?? contentEncoding ?? trace ?? heldActors ?? detached ?? locals ?? unreadable) !==
+    undefined;
   return [
     Say.query,
     id,
@@ -99,7 +108,8 @@ export function toQueryMessage(
     query.verb,
     query.url,
     query.rootPath,
-    hasRare ? { key, contentEncoding, trace, heldActors, detached } : undefined,
+    hasRare ? { key, contentEncoding, trace, heldActors, detached, locals, unreadable } : undefined,
+    query.client,
   ];
 }
 
@@ -122,5 +132,18 @@ export function fromQueryMessage(message: QueryMessage, body: Uint8Array): Query
     trace: rare?.trace,
     heldActors: rare?.heldActors,
     detached: rare?.detached,
+    locals: rare?.locals,
+    unreadable: rare?.unreadable,
+    client: message[15],
   };
+}
+
+export function toHeadMessage(
+  say: typeof Say.result | typeof Say.open,
+  id: number,
+  { kind, status, headers, responseHeaders }: ReplyHead,
+): ReplicaMessage {
+  return responseHeaders
+    ? [say, id, kind, status, headers, responseHeaders]
+    : [say, id, kind, status, headers];
 }

@@ -33,6 +33,12 @@ export interface Query {
   trace?: string | undefined;
   /** The actors that are waiting on this call, so that re-entering one can be refused. */
   heldActors?: string[] | undefined;
+  /** Who sent the outside request, from `packClient`. Nested calls carry it on. */
+  client?: string | undefined;
+  /** The caller's `context().locals`, encoded. A proxy never sets it, so no client can. */
+  locals?: Uint8Array | undefined;
+  /** Why the proxy could not read the request. It has no body, and is sent only for middleware. */
+  unreadable?: { status: number; code: string; message: string } | undefined;
 }
 
 /**
@@ -49,6 +55,8 @@ export interface ReplyHead {
   status: number;
   /** Names and values in turn, in lower case, as `writeHead` takes them. */
   headers: string[];
+  /** `context().responseHeaders`, where the proxy writes the response itself: for `rpc`. */
+  responseHeaders?: string[];
 }
 
 /** A query on its way out. Its body may still be in the pieces that it was read in, to spare a copy. */

@@ -1,4 +1,5 @@
 import type { TensorType } from '../codec/tensor.js';
+import type { Feature } from './features.js';
 import type { DeploymentOptions } from './options.js';
 
 export type ColumnType = 'number' | 'string' | 'boolean';
@@ -26,6 +27,8 @@ export interface Surface {
   apis: ApiManifest[];
   hasCall: boolean;
   hasFetch: boolean;
+  /** Absent and not false, so that a release with none keeps the id that it has always had. */
+  hasMiddleware?: true;
 }
 
 export interface DeploymentManifest {
@@ -39,6 +42,8 @@ export interface DeploymentManifest {
   surface: Surface;
   /** `countsRequests` is false where `sizeOf` makes the size something else, such as rows. */
   batches: { method: string; maxSize: number; countsRequests: boolean }[];
+  /** What its code needs that an earlier Troupe lacks. Absent when there is nothing. */
+  uses?: Feature[];
 }
 
 /** What loading an application's module shows. */

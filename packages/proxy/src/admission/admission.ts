@@ -10,9 +10,10 @@ import { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Span } from '@troupe/shared/tracing/tracer';
 import type { Gateway, Ingress } from '../gateway.js';
 import { type KnownHeaders, keyOf, timeoutOf } from './request-headers.js';
+import type { Peer } from './trusted-proxies.js';
 
 /** A protocol's way of answering. If it throws, its call is cancelled and it is told to `fail`. */
-export type Responder = Omit<CallObserver, 'freed'>;
+export type Responder = Omit<CallObserver, 'freed' | 'addHeaders'>;
 
 /**
  * One request from outside, by any protocol, and the only way from a protocol to a router. It knows
@@ -26,6 +27,8 @@ export class Admission implements CallObserver {
   closed = false;
   /** Undoes what a protocol does on the request's behalf outside the call. */
   onClosed: (() => void) | undefined = undefined;
+  /** What the application wants sent with the answer, whatever that is. */
+  responseHeaders: string[] | undefined = undefined;
   #ingress: Ingress | undefined = undefined;
   #timeoutMs = 0;
   #heldBytes = 0;
@@ -37,6 +40,7 @@ export class Admission implements CallObserver {
     readonly headers: KnownHeaders,
     /** All the client's headers, names and values in turn. */
     private readonly rawHeaders: readonly string[],
+    private readonly peer: Peer,
   ) {
     this.requestId = chooseRequestId(headers['x-request-id']);
   }
@@ -80,6 +84,7 @@ export class Admission implements CallObserver {
       url: undefined,
       rootPath: this.#ingress?.rootPath,
       trace: this.span?.context,
+      client: this.gateway.trustedProxies.clientOf(this.peer, this.headers),
     };
   }
 
@@ -115,6 +120,10 @@ export class Admission implements CallObserver {
   }
 
   // The router reports here and not to the protocol, so that no protocol can forget `freed`.
+
+  addHeaders(headers: string[]): void {
+    this.responseHeaders = headers;
+  }
 
   result(head: ReplyHead, body: Uint8Array): void {
     this.#responder?.result(head, body);

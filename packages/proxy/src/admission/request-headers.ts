@@ -11,6 +11,9 @@ export interface KnownHeaders {
   origin?: string;
   traceparent?: string;
   tracestate?: string;
+  'x-forwarded-for'?: string;
+  'x-forwarded-host'?: string;
+  'x-forwarded-proto'?: string;
   'x-request-id'?: string;
   'x-request-timeout-ms'?: string;
   'x-troupe-key'?: string;

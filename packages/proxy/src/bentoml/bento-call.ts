@@ -1,9 +1,12 @@
+import type { OutgoingQuery } from '@troupe/protocol/call/query';
 import { encodeValue } from '@troupe/protocol/codec/codec';
-import type { IoShape } from '@troupe/protocol/control/manifest';
+import type { ApiManifest, IoShape } from '@troupe/protocol/control/manifest';
+import type { Admission } from '../admission/admission.js';
 import type { Gateway, Ingress } from '../gateway.js';
 import type { GrpcExchange } from '../grpc/grpc-exchange.js';
 import { Allowance } from '../rpc/allowance.js';
 import { invalidInput, quote } from '../rpc/input-checks.js';
+import { refuseUnreadable } from '../rpc/refuse-unreadable.js';
 import { callForWholeReply, type WholeReply } from '../rpc/whole-reply.js';
 import { checkAccepted, toInput } from './content-to-input.js';
 import { readApiName, readRequestContent } from './read-content.js';
@@ -55,20 +58,36 @@ async function startCall(exchange: GrpcExchange): Promise<StartedCall> {
   }
   admission.enter(ingress);
 
-  const allowance = new Allowance(gateway.limits.maxBodyBytes);
+  const key = keyOf(headers);
+  const query = await toQuery(request, api, admission).catch((error: unknown) =>
+    refuseUnreadable(error, admission, ingress, {
+      method: name,
+      key,
+      remainingMs: exchange.remainingMs,
+    }),
+  );
+  query.key = key;
+  const pending = callForWholeReply(admission, query, exchange.remainingMs);
+  return { pending, output: api.output, isSerialized: query.contentType !== undefined };
+}
+
+async function toQuery(
+  request: Buffer,
+  { name, input }: Pick<ApiManifest, 'name' | 'input'>,
+  admission: Admission,
+): Promise<OutgoingQuery> {
+  const allowance = new Allowance(admission.gateway.limits.maxBodyBytes);
   const content = readRequestContent(request, allowance);
-  checkAccepted(content, api.input, quote(name));
+  checkAccepted(content, input, quote(name));
   const isSerialized = content.kind === 'serialized_bytes';
   const body = isSerialized
     ? content.bytes
-    : await encodeValue([toInput(content, api.input, allowance)], 1);
+    : await encodeValue([toInput(content, input, allowance)], 1);
   // Serialized bytes are a view of the request, and keep all of it in memory.
   admission.holdInstead(isSerialized ? request : body);
   const query = admission.queryFor('rpc', name, body);
-  query.contentType = isSerialized ? mediaTypeFor(content.bytes, api.input) : undefined;
-  query.key = keyOf(headers);
-  const pending = callForWholeReply(admission, query, exchange.remainingMs);
-  return { pending, output: api.output, isSerialized };
+  query.contentType = isSerialized ? mediaTypeFor(content.bytes, input) : undefined;
+  return query;
 }
 
 /** Text metadata is ASCII only, so any other key comes as UTF-8 in binary metadata. */

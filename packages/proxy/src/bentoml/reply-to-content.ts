@@ -1,9 +1,12 @@
-import { isUtf8 } from 'node:buffer';
-import type { ReplyHead } from '@troupe/protocol/call/query';
 import type { IoShape } from '@troupe/protocol/control/manifest';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import { bytesOf } from '../rpc/tensor-bytes.js';
-import type { WholeReply } from '../rpc/whole-reply.js';
+import {
+  readResponse,
+  throwIfErrorResponse,
+  type WholeReply,
+  type WholeResponse,
+} from '../rpc/whole-reply.js';
 import type { Content } from './content.js';
 import { toContent } from './result-to-content.js';
 import { collectedShape, isTextShape } from './shapes.js';
@@ -14,7 +17,7 @@ export async function replyToContent(
   shape: IoShape | undefined,
   wasSerialized: boolean,
 ): Promise<Content | undefined> {
-  if (reply.kind === 'response') return responseContent(reply.head, reply.body);
+  if (reply.kind === 'response') return responseContent(reply);
   const isStream = reply.kind === 'stream';
   const result = isStream ? join(reply.chunks, shape) : reply.value;
   if (result === undefined) return undefined;
@@ -35,12 +38,13 @@ function join(chunks: unknown[], shape: IoShape | undefined): unknown {
   return chunks;
 }
 
-function responseContent({ status, headers }: ReplyHead, bytes: Buffer): Content | undefined {
-  const typeAt = headers.findIndex((name, at) => at % 2 === 0 && name === 'content-type');
-  const mediaType = typeAt < 0 ? '' : (headers[typeAt + 1] ?? '');
-  const text =
-    /^text\/|[/+]json\b/i.test(mediaType) && isUtf8(bytes) ? bytes.toString() : undefined;
-  if (status >= 400) throw new ServeError(status, text || `The handler answered ${status}.`);
+function responseContent(response: WholeResponse): Content | undefined {
+  throwIfErrorResponse(response);
+  const {
+    head: { status },
+    body: bytes,
+  } = response;
+  const { mediaType, text } = readResponse(response);
   if (status >= 300)
     throw new ServeError(501, `gRPC cannot carry the handler's ${status} redirect.`);
   if (bytes.length === 0) return undefined;

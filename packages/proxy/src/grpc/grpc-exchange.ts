@@ -2,6 +2,7 @@ import { Metadata, type ServerInterceptingCallInterface, status } from '@grpc/gr
 import type { ServeError } from '@troupe/shared/errors/serve-error';
 import { Admission } from '../admission/admission.js';
 import type { KnownHeaders } from '../admission/request-headers.js';
+import { plainAddress } from '../admission/trusted-proxies.js';
 import type { Gateway } from '../gateway.js';
 import type { Reader } from '../limits/reply-budget.js';
 import { SLICE_BYTES, SlicedWriter } from '../limits/sliced-writer.js';
@@ -15,6 +16,7 @@ import {
   takeOverReading,
 } from './bare-call.js';
 import { endGrpcSpan, startGrpcSpan } from './grpc-span.js';
+import { addHeaders, asHeaders } from './metadata.js';
 import { PREFIX_BYTES, RequestMessage } from './request-message.js';
 import { toStatus } from './status.js';
 
@@ -39,13 +41,22 @@ export class GrpcExchange implements Reader {
     readonly gateway: Gateway,
   ) {
     this.headers = asHeaders(metadata);
-    this.admission = new Admission(gateway, this.headers, Object.entries(this.headers).flat());
+    const peer = {
+      address: plainAddress(call.getConnectionInfo().remoteAddress),
+      host: call.getHost(),
+    };
+    this.admission = new Admission(
+      gateway,
+      this.headers,
+      Object.entries(this.headers).flat(),
+      peer,
+    );
     this.#request = new RequestMessage(this.admission);
     dropOverflowedDeadline(call);
     amendStatus(call, (final) => {
       this.#code ??= final.code;
       this.#writer?.stop();
-      return { ...final, metadata: this.#withRequestId(final.metadata ?? new Metadata()) };
+      return { ...final, metadata: this.#complete(final.metadata ?? new Metadata()) };
     });
   }
 
@@ -75,7 +86,7 @@ export class GrpcExchange implements Reader {
     const dropped = this.gateway.replies.hold(this, message.length);
     if (dropped) throw dropped;
     // Not before: a client's retry policy gives up on a call once it has had headers.
-    call.sendMetadata(this.#withRequestId(new Metadata()));
+    call.sendMetadata(this.#complete(new Metadata()));
     const prefix = Buffer.alloc(PREFIX_BYTES);
     prefix.writeUInt32BE(message.length, 1);
     // A slice that is stuck in a stalled connection outlives the call, and must not pin the rest.
@@ -127,15 +138,10 @@ export class GrpcExchange implements Reader {
     if (admission.span) endGrpcSpan(admission.span, code);
   }
 
-  #withRequestId(metadata: Metadata): Metadata {
+  /** For headers and trailers alike, since a call that fails has only the latter. */
+  #complete(metadata: Metadata): Metadata {
+    addHeaders(metadata, this.admission.responseHeaders ?? []);
     metadata.set('x-request-id', this.admission.requestId);
     return metadata;
   }
-}
-
-function asHeaders(metadata: Metadata): Record<string, string> {
-  const asText = (value: string | Buffer): string =>
-    typeof value === 'string' ? value : value.toString('base64');
-  const entries = Object.entries(metadata.toJSON());
-  return Object.fromEntries(entries.map(([name, all]) => [name, all.map(asText).join(', ')]));
 }

@@ -1,8 +1,10 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { mergeResponseHeaders } from '@troupe/protocol/call/response-headers';
 import { stringifyJson } from '@troupe/protocol/codec/json';
 import type { ServeError } from '@troupe/shared/errors/serve-error';
 import { Admission } from '../admission/admission.js';
 import type { KnownHeaders } from '../admission/request-headers.js';
+import type { Peer } from '../admission/trusted-proxies.js';
 import type { Gateway } from '../gateway.js';
 import type { Reader } from '../limits/reply-budget.js';
 import { SLICE_BYTES, SlicedWriter } from '../limits/sliced-writer.js';
@@ -36,9 +38,14 @@ export class Exchange {
     readonly request: IncomingMessage,
     readonly response: ServerResponse,
     readonly gateway: Gateway,
-    readonly reader: Reader,
+    readonly reader: Reader & Peer,
   ) {
-    this.admission = new Admission(gateway, request.headers as KnownHeaders, request.rawHeaders);
+    this.admission = new Admission(
+      gateway,
+      request.headers as KnownHeaders,
+      request.rawHeaders,
+      reader,
+    );
     const url = originForm(request.url ?? '/');
     const mark = url.indexOf('?');
     this.path = mark < 0 ? url : url.slice(0, mark);
@@ -56,8 +63,10 @@ export class Exchange {
     this.body = RequestBody.read(this, onBody);
   }
 
-  /** Starts the response. `headers` holds names and values in turn, and is added to. */
-  writeHead(status: number, headers: string[]): void {
+  /** Starts the response. `own` holds names and values in turn, and may be added to. */
+  writeHead(status: number, own: string[]): void {
+    const added = this.admission.responseHeaders;
+    const headers = added ? mergeResponseHeaders(own, added) : own;
     headers.push('x-request-id', this.admission.requestId);
     if (this.gateway.draining) headers.push('connection', 'close');
     const cors = this.corsHeaders;

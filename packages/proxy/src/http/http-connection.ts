@@ -1,13 +1,15 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import type { ServeError } from '@troupe/shared/errors/serve-error';
+import { type Peer, plainAddress } from '../admission/trusted-proxies.js';
 import type { Gateway } from '../gateway.js';
 import type { Reader } from '../limits/reply-budget.js';
 import { StallMeter, sendTimedOut } from '../limits/stalls.js';
 import { Exchange } from './exchange.js';
 
 /** One client's socket: its open exchanges, and the watch on whether it keeps reading and sending. */
-export class HttpConnection implements Reader {
+export class HttpConnection implements Reader, Peer {
+  readonly address: string;
   /** Oldest first. More than one only when the client pipelines. */
   readonly exchanges: Exchange[] = [];
   readonly #sending = new StallMeter();
@@ -16,6 +18,7 @@ export class HttpConnection implements Reader {
     private readonly socket: Socket,
     private readonly gateway: Gateway,
   ) {
+    this.address = plainAddress(socket.remoteAddress);
     // A pipelined response has no socket yet, so it would not hear of the client's leaving.
     socket.on('close', () => this.close());
   }

@@ -3,8 +3,9 @@ import { inflate } from '../admission/inflate.js';
 import { joinPieces } from '../admission/upload.js';
 import type { Exchange } from '../http/exchange.js';
 import { Allowance } from '../rpc/allowance.js';
+import { refuseUnreadable } from '../rpc/refuse-unreadable.js';
 import { bytesOf } from '../rpc/tensor-bytes.js';
-import { callForWholeReply, type WholeReply } from '../rpc/whole-reply.js';
+import { callForWholeReply, throwIfErrorResponse, type WholeReply } from '../rpc/whole-reply.js';
 import { chooseEncoding, compress } from './compress.js';
 import { HEADER_LENGTH, type InferRequest, readInferRequest } from './infer-request.js';
 import { type InferResponse, writeInferResponse } from './infer-response.js';
@@ -19,8 +20,11 @@ export async function infer(
 ): Promise<void> {
   const { admission } = exchange;
   admission.enter(model.ingress);
-  const { id, outputs, pending } = await startCall(exchange, model);
+  const { id, outputs, pending } = await startCall(exchange, model).catch((error: unknown) =>
+    refuseUnreadable(error, admission, model.ingress, { method: model.method }),
+  );
   const reply = await pending;
+  throwIfErrorResponse(reply);
   if (reply.kind !== 'value') {
     throw new TypeError(`${model.fullName} returned a ${reply.kind}, and not its named tensors.`);
   }

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import type { OutgoingQuery, ReplyHead } from '@troupe/protocol/call/query';
 import { decodeValue } from '@troupe/protocol/codec/codec';
 import { type Deferred, deferred } from '@troupe/shared/async/deferred';
@@ -7,9 +8,13 @@ import { costOf } from '../limits/body-budget.js';
 import { replyDropped } from '../limits/reply-budget.js';
 
 export type WholeReply =
-  | { kind: 'value'; value: unknown }
-  | { kind: 'stream'; chunks: unknown[] }
-  | { kind: 'response'; head: ReplyHead; body: Buffer };
+  { kind: 'value'; value: unknown } | { kind: 'stream'; chunks: unknown[] } | WholeResponse;
+
+export interface WholeResponse {
+  kind: 'response';
+  head: ReplyHead;
+  body: Buffer;
+}
 
 /** Makes the call for a protocol that answers once. A stream is collected, within the limits. */
 export function callForWholeReply(
@@ -20,6 +25,25 @@ export function callForWholeReply(
   const outcome = deferred<WholeReply>();
   admission.submit(query, new Collector(admission, outcome), remainingMs);
   return outcome.promise;
+}
+
+/** A `Response` with an error status, such as middleware's refusal, is that error here. */
+export function throwIfErrorResponse(reply: WholeReply): void {
+  if (reply.kind !== 'response' || reply.head.status < 400) return;
+  const { status } = reply.head;
+  throw new ServeError(status, readResponse(reply).text || `The handler answered ${status}.`);
+}
+
+/** `text` is the body, if that is text or JSON. */
+export function readResponse({ head, body }: WholeResponse): {
+  mediaType: string;
+  text: string | undefined;
+} {
+  const { headers } = head;
+  const typeAt = headers.findIndex((name, at) => at % 2 === 0 && name === 'content-type');
+  const mediaType = typeAt < 0 ? '' : (headers[typeAt + 1] ?? '');
+  const isText = /^text\/|[/+]json\b/i.test(mediaType) && isUtf8(body);
+  return { mediaType, text: isText ? body.toString() : undefined };
 }
 
 class Collector implements Responder {

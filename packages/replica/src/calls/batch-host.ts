@@ -49,7 +49,12 @@ export class ReplicaBatchHost implements BatchHost {
 
     const { spec, deployment } = this.host;
     const key = spec.multiplex || spec.actor ? first?.key : undefined;
-    const scope = new WorkScope(this.host, { requestId: chooseRequestId(), headers: '', key });
+    const scope = new WorkScope(this.host, {
+      requestId: chooseRequestId(),
+      method,
+      headers: '',
+      key,
+    });
     const span = tracer?.start(`batch ${deployment}.${method}`, {
       links: requests.flatMap((request) => request.scope.trace ?? []),
       attributes: { 'troupe.batch.size': size, 'troupe.batch.requests': requests.length },

@@ -21,7 +21,7 @@ export function wrapError(thrown: unknown, scope: WorkScope): ServeError | Remot
   }
 }
 
-function logAsBug(thrown: unknown, { context, method = '', span }: WorkScope): RemoteError {
+function logAsBug(thrown: unknown, { context, method, span }: WorkScope): RemoteError {
   const cause = plainCopy(toError(thrown));
   const error = new RemoteError(context.deployment, method, cause);
   span?.end(cause);

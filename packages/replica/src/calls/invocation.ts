@@ -1,10 +1,18 @@
 import type { Detachable } from '@troupe/protocol/call/messages';
-import { chunkCost, type ReplicaMessage, Say, STREAM_WINDOW } from '@troupe/protocol/call/messages';
+import {
+  chunkCost,
+  type ReplicaMessage,
+  Say,
+  STREAM_WINDOW,
+  toHeadMessage,
+} from '@troupe/protocol/call/messages';
 import type { Query, ReplyHead } from '@troupe/protocol/call/query';
+import type { Middleware } from '@troupe/sdk/middleware';
 import type { LinkedQueue, Queueable } from '@troupe/shared/async/linked-queue';
-import { tracer } from '@troupe/shared/tracing/tracer';
+import { type Span, tracer } from '@troupe/shared/tracing/tracer';
 import type { Link } from '@troupe/transport/transport';
 import type { Reply } from '../output/reply.js';
+import { headersForError } from '../output/response-headers.js';
 import { encodeTimeout } from './call-errors.js';
 import type { MethodStats } from './method-stats.js';
 import { type ScopeHome, WorkScope } from './work-scope.js';
@@ -47,20 +55,23 @@ export class Invocation extends WorkScope implements Queueable<Invocation> {
     this.heldActors = query.heldActors;
   }
 
+  /** Only the application's own handle calls skip it. */
+  get middleware(): readonly Middleware[] | undefined {
+    return this.query.origin === 'handle' ? undefined : this.home.middleware;
+  }
+
   get signal(): AbortSignal {
     return this.context.signal;
   }
 
   /** Runs one step of the call, under a span of its own while tracing is on. */
-  stage<Result>(name: string, work: () => Result): Result | Promise<Awaited<Result>> {
+  stage<Result, Subject = undefined>(
+    name: string,
+    work: (subject: Subject) => Result,
+    subject?: Subject,
+  ): Result | Promise<Awaited<Result>> {
     const span = this.span && tracer?.start(name, { parent: this.span.context });
-    if (!span) return work();
-    const result = span.run(async () => work()) as Promise<Awaited<Result>>;
-    result.then(
-      () => span.end(),
-      (error: unknown) => span.end(error),
-    );
-    return result;
+    return span ? runUnder(span, work, subject as Subject) : work(subject as Subject);
   }
 
   /** Calls `release` once, when the call's work has really ended: at once if it already has. */
@@ -76,9 +87,9 @@ export class Invocation extends WorkScope implements Queueable<Invocation> {
     if (this.#releases) for (const release of this.#releases.splice(0)) release();
   }
 
-  open({ kind, status, headers }: ReplyHead): void {
+  open(head: ReplyHead): void {
     this.streaming = true;
-    this.session.link.send([Say.open, this.id, kind, status, headers]);
+    this.session.link.send(toHeadMessage(Say.open, this.id, head));
   }
 
   sendChunk(chunk: Uint8Array): void {
@@ -130,7 +141,7 @@ export class Invocation extends WorkScope implements Queueable<Invocation> {
     const { link } = this.session;
     if (this.cancellation) this.abandon();
     else if (body instanceof Uint8Array) {
-      link.send([Say.result, this.id, head.kind, head.status, head.headers], body);
+      link.send(toHeadMessage(Say.result, this.id, head), body);
     } else link.send([Say.end, this.id]);
   }
 
@@ -141,6 +152,21 @@ export class Invocation extends WorkScope implements Queueable<Invocation> {
   }
 
   fail(encodedError: Uint8Array): void {
-    this.session.link.send([Say.error, this.id], encodedError);
+    const { id, session } = this;
+    const headers = headersForError(this);
+    session.link.send(headers ? [Say.error, id, headers] : [Say.error, id], encodedError);
   }
+}
+
+function runUnder<Result, Subject>(
+  span: Span,
+  work: (subject: Subject) => Result,
+  subject: Subject,
+): Promise<Awaited<Result>> {
+  const result = span.run(async () => work(subject)) as Promise<Awaited<Result>>;
+  result.then(
+    () => span.end(),
+    (error: unknown) => span.end(error),
+  );
+  return result;
 }

@@ -1,23 +1,31 @@
-import { type Query, unpackHeaders } from '@troupe/protocol/call/query';
+import type { Query } from '@troupe/protocol/call/query';
 import type { Caller } from '@troupe/router/handle-call';
 import type { ValueCall } from '@troupe/router/value-call';
-import type { BatchHost, Context, Scope } from '@troupe/sdk/scope';
+import type { Middleware } from '@troupe/sdk/middleware';
+import type { BatchHost, Context, Locals, Scope } from '@troupe/sdk/scope';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Logger } from '@troupe/shared/log/logger';
 import type { Span } from '@troupe/shared/tracing/tracer';
+import { makeContext } from './context.js';
+import { packLocals, unpackLocals } from './locals.js';
 
 /** What is the same for all the work of one replica. */
 export interface ScopeHome {
   application: string;
   deployment: string;
   replicaId: string;
+  /** The id of the release that the replica serves now. */
+  release: string;
+  /** Never empty, and only an ingress has any. */
+  middleware: readonly Middleware[] | undefined;
   log: Logger;
   batchHost: BatchHost;
 }
 
-export type ScopeRequest = Pick<Query, 'requestId' | 'headers' | 'key' | 'rootPath'> & {
-  method?: string;
-};
+export type ScopeRequest = Pick<
+  Query,
+  'requestId' | 'method' | 'headers' | 'key' | 'rootPath' | 'client' | 'locals'
+>;
 
 /**
  * The surroundings of one request, hook or batch. Most handlers ask for none of it, so the signal,
@@ -27,12 +35,15 @@ export class WorkScope implements Scope, Caller {
   cancellation: Error | undefined = undefined;
   span: Span | undefined = undefined;
   heldActors: string[] | undefined = undefined;
+  /** Unset until user code asks for them. */
+  responseHeaders: Headers | undefined = undefined;
+  #locals: Locals | undefined;
   #context: Context | undefined;
   #children: Set<ValueCall> | undefined;
   #cancelListeners: Set<(reason: Error) => void> | undefined;
 
   constructor(
-    private readonly home: ScopeHome,
+    protected readonly home: ScopeHome,
     private readonly request: ScopeRequest,
     /** By `performance.now()`. */
     public deadline: number = Number.POSITIVE_INFINITY,
@@ -42,7 +53,7 @@ export class WorkScope implements Scope, Caller {
     return this.request.requestId;
   }
 
-  get method(): string | undefined {
+  get method(): string {
     return this.request.method;
   }
 
@@ -52,6 +63,20 @@ export class WorkScope implements Scope, Caller {
 
   get packedHeaders(): string {
     return this.request.headers;
+  }
+
+  get packedClient(): string | undefined {
+    return this.request.client;
+  }
+
+  get locals(): Locals {
+    this.#locals ??= unpackLocals(this.request.locals);
+    return this.#locals;
+  }
+
+  /** A copy, for work that is done on this request's behalf. Throws if none can be made. */
+  get packedLocals(): Uint8Array | undefined {
+    return this.#locals ? packLocals(this.#locals) : this.request.locals;
   }
 
   get rootPath(): string {
@@ -108,41 +133,4 @@ export class WorkScope implements Scope, Caller {
       if (child.unread) child.abort(new Error('The request that began this stream has ended.'));
     }
   }
-}
-
-function signalOf(scope: WorkScope): AbortSignal {
-  if (scope.cancellation) return AbortSignal.abort(scope.cancellation);
-  const controller = new AbortController();
-  scope.onCancel((reason) => controller.abort(reason));
-  return controller.signal;
-}
-
-/** A plain object, so that spreading or logging it works as users expect. */
-function makeContext(scope: WorkScope, home: ScopeHome): Context {
-  let signal: AbortSignal | undefined;
-  let headers: Headers | undefined;
-  let log: Logger | undefined;
-  return {
-    requestId: scope.requestId,
-    rootPath: scope.rootPath,
-    key: scope.key,
-    application: home.application,
-    deployment: home.deployment,
-    replicaId: home.replicaId,
-    get deadline() {
-      return Math.floor(Date.now() + scope.deadline - performance.now());
-    },
-    get signal() {
-      signal ??= signalOf(scope);
-      return signal;
-    },
-    get headers() {
-      headers ??= unpackHeaders(scope.packedHeaders);
-      return headers;
-    },
-    get log() {
-      log ??= home.log.child(scope.logFields);
-      return log;
-    },
-  };
 }

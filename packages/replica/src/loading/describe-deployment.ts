@@ -15,7 +15,7 @@ function inertHandle(deployment: string): object {
 
 /** Constructs the deployment, with no `setup()`, to learn its methods. */
 export function describeDeployment(blueprint: Blueprint): DeploymentManifest {
-  const { name, options, dependencies } = blueprint;
+  const { name, options, dependencies, middleware } = blueprint;
   const methods = methodsOf(blueprint.construct(inertHandle));
   const apis = [...methods].flatMap(([field, method]) => describeApi(field, method));
   const batches = [...methods].flatMap(([method, implementation]) => {
@@ -28,8 +28,14 @@ export function describeDeployment(blueprint: Blueprint): DeploymentManifest {
     options,
     dependencies,
     methods: [...methods.keys()],
-    surface: { apis, hasCall: methods.has('call'), hasFetch },
+    surface: {
+      apis,
+      hasCall: methods.has('call'),
+      hasFetch,
+      ...(middleware && { hasMiddleware: true }),
+    },
     batches,
+    ...(middleware && { uses: ['middleware'] }),
   };
 }
 

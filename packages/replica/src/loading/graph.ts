@@ -1,11 +1,15 @@
 import type { DeploymentOptions } from '@troupe/protocol/control/options';
 import { type BindingMark, markOf } from '@troupe/sdk/marks';
+import type { Middleware } from '@troupe/sdk/middleware';
 import { OperatorError } from '@troupe/shared/errors/operator-error';
+import { separateMiddleware } from '../middleware/separate-middleware.js';
 
 /** One deployment of a loaded application. */
 export interface Blueprint {
   name: string;
+  /** Plain data: `middleware` has been taken out. */
   options: DeploymentOptions;
+  middleware: readonly Middleware[] | undefined;
   dependencies: string[];
   construct(handleTo: (deployment: string) => object): object;
 }
@@ -35,7 +39,7 @@ export function readGraph(ingress: object): Graph {
     for (const callee of callees) bound.add(callee);
     deployments.set(name, {
       name,
-      options: binding.options,
+      ...separateMiddleware(binding.options, name, nameOf(ingress)),
       dependencies: callees.map(nameOf),
       construct: (handleTo) => construct(binding, handleTo),
     });

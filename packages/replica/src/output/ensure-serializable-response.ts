@@ -13,11 +13,14 @@ const VALUE_HEAD: ReplyHead = { kind: 'value', status: 200, headers: [] };
 /** Turns whatever a method returned into bytes, or into a live source of them. */
 export function ensureSerializableResponse(
   result: unknown,
-  { output, mounted }: ResolvedMethod,
+  method: ResolvedMethod | undefined,
   invocation: Invocation,
 ): Reply | Promise<Reply> {
-  if (isResponse(result)) return responseReply(result, invocation, mounted === true);
-  if (mounted) throw new TypeError('fetch() must return a Response.');
+  if (isResponse(result)) return responseReply(result, invocation, method?.mounted === true);
+  // Under middleware the method's result has been checked already, and this one may be another.
+  const unchecked = invocation.middleware ? undefined : method;
+  if (unchecked?.mounted) throw notAResponse();
+  const output = unchecked?.output;
   if (isStream(result)) return streamReply(result, output, invocation);
   if (!output) return valueReply(result, invocation.query);
   const valid = validateOutput(output, result);
@@ -26,8 +29,12 @@ export function ensureSerializableResponse(
     : valueReply(valid, invocation.query);
 }
 
+export function notAResponse(): TypeError {
+  return new TypeError('fetch() must return a Response.');
+}
+
 /** Goes by the tag, because `instanceof Response` would load all of fetch into every replica. */
-function isResponse(value: unknown): value is Response {
+export function isResponse(value: unknown): value is Response {
   return typeof value === 'object' && Reflect.get(value ?? {}, Symbol.toStringTag) === 'Response';
 }
 

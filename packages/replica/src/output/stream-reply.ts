@@ -8,7 +8,7 @@ import type { ChunkSource, Reply } from './reply.js';
 import { stopOnCancel } from './send-stream.js';
 import { validateOutput } from './validate-output.js';
 
-type Stream = AsyncIterable<unknown> | Generator<unknown>;
+export type Stream = AsyncIterable<unknown> | Generator<unknown>;
 type Step = { done?: boolean; value?: unknown };
 
 const EVENTS_TYPE = /text\/event-stream/i;
@@ -71,6 +71,31 @@ export async function streamReply(
   if (origin === 'http') return { head: asEvents ? EVENTS_HEAD : rawHead(lastValue), body };
   const kind = stream instanceof ReadableStream ? 'readable' : 'generator';
   return { head: { kind, status: 200, headers: [] }, body };
+}
+
+/** The same chunks, as the schema leaves them. Leaving it stops `stream`, started or not. */
+export function validatedStream(stream: Stream, schema: Schema): AsyncIterableIterator<unknown> {
+  const { pull, stop } = open(stream);
+  return {
+    async next() {
+      const { done, value } = await pull();
+      return done ? { done, value: undefined } : { value: await validateOutput(schema, value) };
+    },
+    async return() {
+      await stop();
+      return { done: true, value: undefined };
+    },
+    [Symbol.asyncIterator]() {
+      return this;
+    },
+  };
+}
+
+/** Stops a stream that may never have been read. It does nothing to one that has ended. */
+export async function stopStream(stream: Stream): Promise<void> {
+  // A Node.js stream's iterator cleans up only once it has been started.
+  if ('destroy' in stream && typeof stream.destroy === 'function') stream.destroy();
+  else await open(stream).stop();
 }
 
 function open(stream: Stream): { pull(): Step | Promise<Step>; stop(): Promise<unknown> } {

@@ -5,6 +5,7 @@ import type { Route } from '@troupe/protocol/control/routes';
 import { makeHandle } from '@troupe/router/handle';
 import type { Router } from '@troupe/router/router';
 import type { Routers } from '@troupe/router/routers';
+import type { Middleware } from '@troupe/sdk/middleware';
 import { scopeStorage } from '@troupe/sdk/scope';
 import type { Logger } from '@troupe/shared/log/logger';
 import { Recorder } from '@troupe/shared/metrics/recorder';
@@ -36,18 +37,23 @@ export class ReplicaHost implements InstanceHost {
   readonly log: Logger;
   readonly recorder = new Recorder();
   readonly batchHost: ReplicaBatchHost;
+  readonly middleware: readonly Middleware[] | undefined;
   spec: DeploymentSpec;
+  /** Empty under a controller that is too old to say. */
+  release: string;
   ownRoute: Route | undefined;
   /** The running hooks that may be loading a model, and so may block for `startupTimeoutMs`. */
   readonly loads = new Set<{ deadline: number }>();
   #store: Promise<Store> | undefined;
 
   constructor(private readonly parts: HostParts) {
-    const { id, application, spec } = parts.launch.order;
+    const { id, application, spec, release = '' } = parts.launch.order;
     this.application = application;
     this.deployment = spec.name;
     this.replicaId = id;
     this.spec = spec;
+    this.release = release;
+    this.middleware = parts.blueprint.middleware;
     this.log = parts.log;
     this.batchHost = new ReplicaBatchHost(this, parts.scheduler);
   }
@@ -69,7 +75,7 @@ export class ReplicaHost implements InstanceHost {
         router: () => routers.get(deployment) as Router,
         caller: () => scopeStorage.getStore() as WorkScope | undefined,
       });
-    const instance = this.#inOwnScope(key, () => blueprint.construct(handleTo));
+    const instance = this.#inOwnScope('constructor', key, () => blueprint.construct(handleTo));
     this.batchHost.learnNames(instance);
     return instance;
   }
@@ -84,14 +90,14 @@ export class ReplicaHost implements InstanceHost {
       this.parts.onLoadsChanged();
     }
     try {
-      await this.#inOwnScope(key, () => Reflect.apply(implementation, instance, args));
+      await this.#inOwnScope(hook, key, () => Reflect.apply(implementation, instance, args));
     } finally {
       if (this.loads.delete(load)) this.parts.onLoadsChanged();
     }
   }
 
-  #inOwnScope<Result>(key: string | undefined, work: () => Result): Result {
-    const scope = new WorkScope(this, { requestId: chooseRequestId(), headers: '', key });
+  #inOwnScope<Result>(method: string, key: string | undefined, work: () => Result): Result {
+    const scope = new WorkScope(this, { requestId: chooseRequestId(), method, headers: '', key });
     // An actor's setup() runs while a call holds its key, so a handle call from it back to that key
     // has to be refused as a deadlock too.
     scope.heldActors = (scopeStorage.getStore() as WorkScope | undefined)?.heldActors;

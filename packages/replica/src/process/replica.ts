@@ -97,8 +97,9 @@ export class Replica {
     this.#routers.update(routes.filter((route) => spec.dependencies.includes(route.deployment)));
   }
 
-  setSpec(spec: DeploymentSpec): void {
+  setSpec(spec: DeploymentSpec, release: string = this.#host.release): void {
     this.#host.spec = spec;
+    this.#host.release = release;
     this.#lifecycle = this.#lifecycle.then(
       () => this.#reconfigure(),
       () => {},

@@ -1,0 +1,67 @@
+import type { ServeError } from '@troupe/shared/errors/serve-error';
+import { decodeArguments } from '../input/decode-arguments.js';
+import { toRequest } from '../input/mounted-fetch.js';
+import type { Checkout, Instances } from '../instances/instances.js';
+import type { Invocation } from './invocation.js';
+import { type ResolvedMethod, resolveMethod, syncToAsync } from './methods.js';
+
+export type InstanceSource = Pick<Instances, 'acquire'>;
+
+const NO_ARGUMENTS: unknown[] = [];
+
+/**
+ * The steps of `invokeSingle` that middleware stands in front of: acquire the instance, decode the
+ * arguments, call the method. Each waits only if it has to.
+ */
+export class MethodCall {
+  /** These stay unset if middleware answers by itself. */
+  checkout: Checkout | undefined = undefined;
+  method: ResolvedMethod | undefined = undefined;
+  args: unknown[] = NO_ARGUMENTS;
+  /** What the method changed must not be committed. */
+  undone = false;
+
+  constructor(
+    readonly invocation: Invocation,
+    private readonly source: InstanceSource,
+  ) {}
+
+  /** Gives the method's result. It may throw as well as reject. */
+  run(): Promise<unknown> {
+    const acquired = this.source.acquire(this.invocation);
+    return acquired instanceof Promise
+      ? acquired.then(this.#decode.bind(this))
+      : this.#decode(acquired);
+  }
+
+  /** An error given here is to be sent in place of the call's own. */
+  undo(): Promise<ServeError | undefined> | undefined {
+    if (this.undone) return undefined;
+    this.undone = true;
+    return this.checkout?.rollBack?.();
+  }
+
+  #decode(checkout: Checkout): Promise<unknown> {
+    const { invocation } = this;
+    this.checkout = checkout;
+    this.method = resolveMethod(checkout.instance, invocation.query);
+    const decoded = invocation.stage('decode', argumentsOf, this as Resolved);
+    return decoded instanceof Promise ? decoded.then(this.#call.bind(this)) : this.#call(decoded);
+  }
+
+  #call(args: unknown[]): Promise<unknown> {
+    this.args = args;
+    return this.invocation.stage('handler', resultOf, this as Resolved);
+  }
+}
+
+type Resolved = MethodCall & { checkout: Checkout; method: ResolvedMethod };
+
+function argumentsOf({ invocation, method }: Resolved): unknown[] | Promise<unknown[]> {
+  if (method.mounted) return toRequest(invocation);
+  return decodeArguments(invocation.query, method.input, invocation);
+}
+
+function resultOf({ method, checkout, args }: Resolved): Promise<unknown> {
+  return syncToAsync(method.handler, checkout.instance, args);
+}
