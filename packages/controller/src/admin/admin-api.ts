@@ -19,6 +19,8 @@ import {
   parseTarget,
 } from './admin-request.js';
 
+const RESTART_ID = /^[A-Za-z\d]{1,32}$/;
+
 type Params = Record<'name' | 'deployment' | 'hash', string>;
 
 interface Asked {
@@ -74,6 +76,14 @@ export const ROUTES = [
       requireVault(leader);
       const to = query.get('to') ?? undefined;
       return leader.operations.rollback(params.name, to);
+    },
+  }),
+  route('/api/applications/:name/restart', {
+    POST({ leader, params, query }) {
+      const id = query.get('id') ?? '';
+      if (!RESTART_ID.test(id))
+        throw new ServeError(400, '"id" must be 1 to 32 letters or digits.');
+      return leader.operations.restart(params.name, query.get('deployment') ?? undefined, id);
     },
   }),
   route('/api/applications/:name/deployments/:deployment/scale', {

@@ -62,7 +62,14 @@ function applicationState(
   deployments: readonly DeploymentStatus[],
 ): Pick<ApplicationStatus, 'status' | 'message'> {
   if (removal) return { status: 'DELETING', message: 'Draining its replicas.' };
-  if (next) return { status: 'DEPLOYING', message: `Rolling out release ${next.id}.` };
+  if (next) {
+    const message = next.id === current?.id ? 'Restarting.' : `Rolling out release ${next.id}.`;
+    return { status: 'DEPLOYING', message };
+  }
+  if (failed && failed.release.id === current?.id) {
+    const message = `The restart failed, so the old replicas are still serving. ${failed.message}`;
+    return { status: 'DEPLOY_FAILED', message };
+  }
   if (failed) {
     const kept = current ? `, so ${current.id} is still serving` : '';
     const message = `Release ${failed.release.id} failed${kept}. ${failed.message}`;

@@ -1,10 +1,15 @@
 // Each way in which an application's record can change, as a pure function.
-import type { ApplicationRecord, Release } from '@troupe/protocol/control/application';
+import type {
+  ApplicationRecord,
+  DeploymentSpec,
+  Release,
+} from '@troupe/protocol/control/application';
 import type { ScaleRequest } from '@troupe/protocol/control/status';
 import { scaledCount } from '@troupe/release/spec/count';
 import { offerNames } from '@troupe/release/spec/suggest';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import { countOf, sameCount } from '../decide/world.js';
+import { isSameRollout, keepingRestarts, withRestarts } from './restarts.js';
 
 /** With the current one, five releases are kept. */
 const MAX_HISTORY = 4;
@@ -14,11 +19,32 @@ export function emptyRecord(name: string): ApplicationRecord {
 }
 
 export function withRelease(record: ApplicationRecord, release: Release): ApplicationRecord {
+  return rollingOut(record, keepingRestarts(release, record));
+}
+
+/**
+ * Replaces the replicas of one deployment, or of all. During a rollout they are the new release's,
+ * and where the only release has failed, that is tried again. Repeating an `id` changes nothing.
+ */
+export function restarted(
+  record: ApplicationRecord,
+  deployment: string | undefined,
+  id: string,
+): ApplicationRecord {
+  const release = record.next ?? record.current ?? record.failed?.release;
+  if (!release) throw new ServeError(409, `${record.name} has no release that runs.`);
+  if (deployment !== undefined) findSpec(record, release.deployments, deployment);
+  const idOf = (name: string): string | undefined =>
+    name === (deployment ?? name) ? id : undefined;
+  return rollingOut(record, withRestarts(release, idOf));
+}
+
+function rollingOut(record: ApplicationRecord, release: Release): ApplicationRecord {
   const { next: _next, failed: _failed, removal, ...kept } = record;
   if (removal && removal !== 'deleted') {
     throw new ServeError(409, `${record.name} is still being deleted. Try again when it has gone.`);
   }
-  return release.id === record.current?.id ? kept : { ...kept, next: release };
+  return isSameRollout(release, record.current) ? kept : { ...kept, next: release };
 }
 
 export function promoted(record: ApplicationRecord, releaseId: string): ApplicationRecord {
@@ -62,18 +88,21 @@ export function scaled(
   request: ScaleRequest,
 ): ApplicationRecord {
   const specs = [record.next, record.current].flatMap((release) => release?.deployments ?? []);
-  const spec = specs.find(({ name }) => name === deployment);
   if (specs.length === 0) throw new ServeError(409, `${record.name} has no release that runs.`);
-  if (!spec) {
-    const offer = offerNames(
-      deployment,
-      [...new Set(specs.map(({ name }) => name))],
-      'deployments',
-    );
-    throw new ServeError(404, `${record.name} has no deployment "${deployment}". ${offer}`);
-  }
+  const spec = findSpec(record, specs, deployment);
   const count = scaledCount(countOf(record, spec), request, spec.maxOngoingRequests);
   return { ...record, scales: { ...record.scales, [deployment]: { count, replaces: spec.count } } };
+}
+
+function findSpec(
+  record: ApplicationRecord,
+  specs: readonly DeploymentSpec[],
+  deployment: string,
+): DeploymentSpec {
+  const spec = specs.find(({ name }) => name === deployment);
+  if (spec) return spec;
+  const offer = offerNames(deployment, [...new Set(specs.map(({ name }) => name))], 'deployments');
+  throw new ServeError(404, `${record.name} has no deployment "${deployment}". ${offer}`);
 }
 
 export function removing(record: ApplicationRecord, purge: boolean): ApplicationRecord {

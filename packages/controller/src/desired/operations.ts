@@ -16,6 +16,7 @@ import { prefixesHeld } from '../decide/routing.js';
 import type { EventLog } from '../observe/event-log.js';
 import * as changes from './changes.js';
 import type { Records, Vault } from './records.js';
+import { isSameRollout } from './restarts.js';
 
 /** Every round repeats a verdict that could not be stored. It is tried again only this often. */
 const RETRY_MS = 1000;
@@ -60,6 +61,15 @@ export class Operations {
     return this.deploy(name, changes.rollbackTarget(this.#existing(name), releaseId));
   }
 
+  /** `id` names this restart, which makes it safe to repeat. */
+  async restart(name: string, deployment: string | undefined, id: string): Promise<RolloutAnswer> {
+    this.#existing(name);
+    const words = `Restarting ${deployment ?? 'every deployment'}, on request`;
+    await this.#rollOut(name, (record) => changes.restarted(record, deployment, id), words);
+    const { next, current } = this.#existing(name);
+    return { release: ((next ?? current) as Release).id };
+  }
+
   async scale(name: string, deployment: string, request: ScaleRequest): Promise<void> {
     this.#existing(name);
     const { scales } = await this.records.change(name, (record) =>
@@ -94,14 +104,8 @@ export class Operations {
 
   async #store(verdict: Verdict): Promise<void> {
     const { application } = verdict;
-    if (verdict.type === 'promote') {
-      await this.records.change(application, (record) => changes.promoted(record, verdict.release));
-      this.#announce(application, 'info', `Release ${verdict.release} is serving`);
-    } else if (verdict.type === 'fail') {
-      await this.records.change(application, (record) => changes.failed(record, verdict));
-      const cause = verdict.message.split('\n')[0];
-      this.#announce(application, 'error', `Release ${verdict.release} failed. ${cause}`);
-    } else {
+    if (verdict.type !== 'forget') await this.#endRollout(verdict);
+    else {
       const { removal } = this.records.get(application) as ApplicationRecord;
       if (removal === 'purging' && this.vault) await purgeState(this.vault, application);
       await this.records.change(application, (record) =>
@@ -115,21 +119,45 @@ export class Operations {
     });
   }
 
+  async #endRollout(verdict: Exclude<Verdict, { type: 'forget' }>): Promise<void> {
+    const { application, release } = verdict;
+    const judged = this.records.get(application) as ApplicationRecord;
+    let stands = false;
+    await this.records.change(application, (record) => {
+      // A restart may be stored first. It keeps the release's id, but its replicas are not ready.
+      stands = isSameRollout(judged.next as Release, record.next);
+      if (!stands) return record;
+      return verdict.type === 'promote'
+        ? changes.promoted(record, release)
+        : changes.failed(record, verdict);
+    });
+    if (!stands) return;
+    const isRestart = judged.current?.id === release;
+    if (verdict.type === 'promote') {
+      const words = isRestart ? 'The restart is complete' : `Release ${release} is serving`;
+      this.#announce(application, 'info', words);
+    } else {
+      const subject = isRestart ? 'The restart' : `Release ${release}`;
+      this.#announce(application, 'error', `${subject} failed. ${verdict.message.split('\n')[0]}`);
+    }
+  }
+
   /** True if the update began a rollout. */
   async #rollOut(
     name: string,
     update: (record: ApplicationRecord) => ApplicationRecord,
+    announcement?: string,
   ): Promise<boolean> {
     let began: Release | undefined;
     await this.records.change(name, (record) => {
       const updated = update(record);
-      if (!updated.next || updated.next.id === record.next?.id) return updated;
+      if (!updated.next || isSameRollout(updated.next, record.next)) return updated;
       began = updated.next;
       this.#refuseTakenPrefix(name, began.routePrefix);
       this.fleet.forgiveFailures(name);
       return updated;
     });
-    if (began) this.#announce(name, 'info', `Rolling out release ${began.id}`);
+    if (began) this.#announce(name, 'info', announcement ?? `Rolling out release ${began.id}`);
     return began !== undefined;
   }
 
