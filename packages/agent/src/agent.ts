@@ -16,6 +16,7 @@ import { installation } from '@troupe/shared/process/installation';
 import type { Store } from '@troupe/store/store';
 import { type Member, Membership } from '@troupe/transport/membership';
 import type { Transport } from '@troupe/transport/transport';
+import { type Deployed, Environments, type Machine } from './environment/environments.js';
 import { UnsentLog } from './output/unsent-log.js';
 import { Reaper } from './reaper.js';
 import { ReleaseFolders } from './releases/release-folders.js';
@@ -28,6 +29,7 @@ export interface AgentSettings {
   node: string;
   resources: Record<string, number>;
   stateDir: string;
+  envFiles: readonly string[];
   launch: ReplicaSurroundings['launch'];
 }
 
@@ -53,10 +55,19 @@ export class Agent implements Member {
     private readonly log: Logger,
     sink: LogSink,
   ) {
-    const { node, resources, stateDir, launch } = settings;
+    const { node, resources, stateDir, envFiles, launch } = settings;
+    const machine: Machine = {
+      name: node,
+      hasGpus: (resources.gpu ?? 0) > 0,
+      envFiles,
+      deployed: () => this.#deployed,
+      hide: (secrets) => {
+        for (const replica of this.#live) replica.hide(secrets);
+      },
+    };
     this.#around = {
       node,
-      hasGpus: (resources.gpu ?? 0) > 0,
+      environments: new Environments(machine, log),
       launch,
       releases: new ReleaseFolders(stateDir, store, log),
       transport,
@@ -136,6 +147,15 @@ export class Agent implements Member {
 
   get #live(): Supervisor[] {
     return [...this.#replicas.values()].filter(({ report }) => report.state !== 'EXITED');
+  }
+
+  get #deployed(): Deployed[] {
+    const recorded = this.#applications.flatMap(({ name: application, current, next }) =>
+      [current, next].flatMap(
+        (one) => one?.deployments.map((spec) => ({ application, spec })) ?? [],
+      ),
+    );
+    return [...recorded, ...this.#live.map(({ order }) => order)];
   }
 
   get #faults(): string[] {

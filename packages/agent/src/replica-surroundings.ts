@@ -2,6 +2,7 @@ import type { Launch } from '@troupe/protocol/agent/messages';
 import type { LogRecord } from '@troupe/shared/log/record';
 import type { Series } from '@troupe/shared/metrics/series';
 import type { Transport } from '@troupe/transport/transport';
+import type { Environments } from './environment/environments.js';
 import type { Reaper } from './reaper.js';
 import type { ReleaseFolders } from './releases/release-folders.js';
 import type { StartQueue } from './start-queue.js';
@@ -10,7 +11,7 @@ import type { StartQueue } from './start-queue.js';
 export interface ReplicaSurroundings {
   /** The name of the machine. */
   node: string;
-  hasGpus: boolean;
+  environments: Environments;
   launch: Pick<Launch, 'transport' | 'store' | 'logLevel' | 'inspect'>;
   releases: ReleaseFolders;
   starts: StartQueue;

@@ -13,7 +13,6 @@ import { whenOffCpu } from './cpu-use.js';
 import { Drain } from './drain.js';
 import { Liveness } from './liveness.js';
 import { ReplicaLog } from './output/replica-log.js';
-import { replicaEnvironment } from './replica-environment.js';
 import { ReplicaProcess } from './replica-process.js';
 import type { ReplicaSurroundings } from './replica-surroundings.js';
 import type { Turn } from './start-queue.js';
@@ -63,6 +62,11 @@ export class Supervisor {
     if (JSON.stringify(routes) === JSON.stringify(this.#routes)) return;
     this.#routes = routes;
     this.#process?.send({ type: 'routes', routes });
+  }
+
+  /** Masks these in whatever the replica writes or reports from now on. */
+  hide(secrets: readonly string[]): void {
+    this.#log.hide(secrets);
   }
 
   /** Drains a replica that runs, and kills one that is still starting. */
@@ -121,10 +125,12 @@ export class Supervisor {
   }
 
   async #runProcess(projectFolder: string, turn: Turn): Promise<string> {
+    const env = await this.around.environments.of(this.order);
+    if (!this.#starting) return '';
     const { order, around } = this;
     const child = await ReplicaProcess.fork({
       projectFolder,
-      env: replicaEnvironment(process.env, order, around.hasGpus),
+      env,
       output: this.#log,
       reaper: around.reaper,
       onMessage: (message) => this.#receive(message),

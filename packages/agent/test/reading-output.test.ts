@@ -5,8 +5,8 @@ import { inspect } from 'node:util';
 import { RECORD_MARK } from '@troupe/protocol/agent/messages';
 import { createLogger } from '@troupe/shared/log/logger';
 import type { LogRecord } from '@troupe/shared/log/record';
+import { Redactor, redact } from '@troupe/shared/log/redactor';
 import { readOutput } from '../src/output/output-reader.js';
-import { redact } from '../src/output/redact.js';
 
 const fields = { application: 'default', deployment: 'Model', replica: 'Model-1', node: 'a' };
 
@@ -17,7 +17,8 @@ function replica(secrets: string[] = []) {
     exitCode: null as number | null,
   };
   const records: LogRecord[] = [];
-  const output = readOutput(child, { fields, secrets, onRecord: (each) => records.push(each) });
+  const redactor = new Redactor(secrets);
+  const output = readOutput(child, { fields, redactor, onRecord: (each) => records.push(each) });
   const log = createLogger('debug', (line) => child.stdout.write(RECORD_MARK + line));
   async function exit() {
     child.exitCode = 1;

@@ -1,3 +1,4 @@
+import { parseArgs } from 'node:util';
 import { LOG_LEVELS } from '@troupe/shared/log/format';
 import type { LogLevel } from '@troupe/shared/log/record';
 import { type Command, InvalidArgumentError, Option } from 'commander';
@@ -21,6 +22,7 @@ export interface ServerFlags {
   node?: string;
   resources?: Record<string, number>;
   handoverTimeoutMs: number;
+  envFile?: string[];
   stateDir: string;
   cluster: string;
   logLevel: LogLevel;
@@ -57,6 +59,8 @@ const listed = (text: string): string[] =>
     .split(',')
     .map((item) => item.trim())
     .filter(Boolean);
+
+const repeated = (text: string, earlier: string[] = []): string[] => [...earlier, text];
 
 function origins(text: string, earlier: string[] = []): string[] {
   const parsed = listed(text).map((item) => {
@@ -187,6 +191,12 @@ function serverFlags(): Record<Role | 'all', Option[]> {
         'default',
         clusterName,
       ),
+      flag(
+        '--env-file <file>',
+        'variables for this process and its replicas, read again for each start; repeatable',
+        undefined,
+        repeated,
+      ),
       stateDirFlag(),
       flag('--log-level <level>', 'the least that is logged', 'info').choices(LOG_LEVELS),
     ],
@@ -204,6 +214,17 @@ export function withServerFlags(command: Command, roles: readonly Role[]): Comma
     }
   }
   return command;
+}
+
+/** Runs before a command's flags are parsed, since the files may set their variables. */
+export async function applyEnvFiles(program: Command, command: Command): Promise<void> {
+  if (!command.options.some(({ long }) => long === '--env-file')) return;
+  const options = { 'env-file': { type: 'string', multiple: true } } as const;
+  const { values } = parseArgs({ args: program.args, options, strict: false });
+  const named = values['env-file'] ?? [process.env.TROUPE_ENV_FILE];
+  const files = named.filter((file) => typeof file === 'string');
+  if (files.length === 0) return;
+  await (await import('@troupe/agent/environment/env-files')).loadEnvFiles(files);
 }
 
 export function defaultServerFlags(): ServerFlags {

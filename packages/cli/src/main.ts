@@ -12,13 +12,14 @@ import { addDeploy } from './commands/deploy.js';
 import { addInit } from './commands/init.js';
 import { addLogs } from './commands/logs.js';
 import { addProxy } from './commands/proxy.js';
+import { addRestart } from './commands/restart.js';
 import { addRollback } from './commands/rollback.js';
 import { addRun } from './commands/run.js';
 import { addScale } from './commands/scale.js';
 import { addStart } from './commands/start.js';
 import { addStatus } from './commands/status.js';
 import { addToken } from './commands/token.js';
-import { withExamples } from './flags.js';
+import { applyEnvFiles, withExamples } from './flags.js';
 
 const FAILURE = 1;
 const WRONG_USAGE = 2;
@@ -30,6 +31,7 @@ const COMMANDS = {
     addStatus,
     addScale,
     addLogs,
+    addRestart,
     addRollback,
     addDelete,
     addActors,
@@ -47,6 +49,7 @@ async function main(): Promise<number> {
     .description('Serve TypeScript classes from replica processes, behind HTTP and gRPC.')
     .version(installation().version)
     .showHelpAfterError('(Add --help for usage.)')
+    .hook('preSubcommand', applyEnvFiles)
     .exitOverride();
   withExamples(program, 'troupe init my-app', 'troupe run my-app/app.ts --watch');
   for (const [heading, commands] of Object.entries(COMMANDS)) {

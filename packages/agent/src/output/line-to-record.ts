@@ -1,7 +1,7 @@
 import { RECORD_MARK } from '@troupe/protocol/agent/messages';
 import type { LogLevel, LogRecord } from '@troupe/shared/log/record';
+import type { Redactor } from '@troupe/shared/log/redactor';
 import { MAX_LINE_LENGTH } from './line-splitter.js';
-import type { Redactor } from './redact.js';
 
 /** A line as it was read. Parsing waits until the line is known to be kept. */
 export interface Line {

@@ -1,10 +1,10 @@
 import type { Readable } from 'node:stream';
 import type { LogLevel, LogRecord } from '@troupe/shared/log/record';
+import type { Redactor } from '@troupe/shared/log/redactor';
 import { type Allowance, Budget } from './budget.js';
 import { FloodGate } from './flood-gate.js';
 import { LineSplitter } from './line-splitter.js';
 import { type Line, lineToRecord, shorten } from './line-to-record.js';
-import { Redactor } from './redact.js';
 
 export interface OutputSource {
   stdout: Readable;
@@ -15,8 +15,8 @@ export interface OutputSource {
 
 export interface OutputOptions {
   fields: { application: string; deployment: string; replica: string; node: string };
-  /** The deployment's `env` values. */
-  secrets: readonly string[];
+  /** Read for each line, since secrets may be added while the replica runs. */
+  readonly redactor: Redactor;
   onRecord(record: LogRecord): void;
 }
 
@@ -37,9 +37,8 @@ const NATIVE_FRAME = /^\s*\d+: 0x[0-9a-f]+|^-+ Native stack trace -+$/;
 
 /** Turns a replica's output into log records, at a bounded cost whatever the replica writes. */
 export function readOutput(child: OutputSource, options: OutputOptions): Output {
-  const redactor = new Redactor(options.secrets);
   const gate = new FloodGate((line) =>
-    options.onRecord({ ...lineToRecord(line, redactor), ...options.fields }),
+    options.onRecord({ ...lineToRecord(line, options.redactor), ...options.fields }),
   );
   const budget = new Budget(READING);
   const recent: Line[] = [];
@@ -72,7 +71,7 @@ export function readOutput(child: OutputSource, options: OutputOptions): Output 
     lastWords(): string {
       for (const finish of finishers) finish();
       return recent
-        .map((line) => lineToRecord(line, redactor))
+        .map((line) => lineToRecord(line, options.redactor))
         .filter(({ level, message }) => level !== 'debug' && !NATIVE_FRAME.test(message))
         .slice(-LAST_WORDS_LINES)
         .map(({ message }) => shorten(message, LAST_WORDS_LINE_LENGTH))

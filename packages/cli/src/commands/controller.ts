@@ -4,6 +4,7 @@ import { messageOf } from '@troupe/shared/errors/thrown';
 import type { Logger } from '@troupe/shared/log/logger';
 import type { Command } from 'commander';
 import { AdminClient, ControllerUnavailable } from '../client/admin-client.js';
+import { refuseShippedSecrets } from '../config/shipped-secrets.js';
 import { requireNats, type ServerFlags, withExamples, withServerFlags } from '../flags.js';
 
 const RETRY_MS = 1000;
@@ -26,7 +27,7 @@ export function addController(program: Command): void {
           roles.log.error(`${messageOf(error)}
 What was deployed before goes on serving.`);
         };
-        watch(deployInitial(flags.initial, flags.stateDir, election, roles.log).catch(failed));
+        watch(deployInitial(flags.initial, flags, election, roles.log).catch(failed));
       });
     });
   withServerFlags(command, ['controller']);
@@ -35,13 +36,14 @@ What was deployed before goes on serving.`);
 
 async function deployInitial(
   file: string,
-  stateDir: string,
+  { stateDir, envFile = [] }: ServerFlags,
   election: Election,
   log: Logger,
 ): Promise<void> {
   const { loadTargets } = await import('../config/load-targets.js');
   const { pack, ship } = await import('../releases/ship.js');
   const shipments = await pack(await loadTargets(file), stateDir, log);
+  for (const { snapshot } of shipments) refuseShippedSecrets(envFile, snapshot);
   const client = new AdminClient((request) => election.handle(request));
   for (;;) {
     try {

@@ -2,6 +2,7 @@ import { NAME_PATTERN } from '@troupe/release/spec/names';
 import {
   argsSchema,
   closedObject,
+  envTextSchema,
   nameSchema,
   optionsSchema,
   routePrefixSchema,
@@ -59,8 +60,10 @@ export function configJsonSchema(): Record<string, unknown> {
     override({ zodSchema, jsonSchema }) {
       if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
       // An `env` number or boolean is read as text, so editors must allow them too.
-      if (zodSchema === optionsSchema.shape.env.unwrap()) {
-        jsonSchema.additionalProperties = { anyOf: TEXT_LIKE_TYPES.map((type) => ({ type })) };
+      if (zodSchema === envTextSchema) {
+        delete jsonSchema.type;
+        delete jsonSchema.pattern;
+        jsonSchema.anyOf = TEXT_LIKE_TYPES.map((type) => ({ type }));
       }
     },
   });

@@ -119,7 +119,8 @@ export class Roles {
     if (redis) await this.#openStore();
     const store: StoreSettings = redis ? this.#storeSettings : { kind: 'served' };
     const launch = { transport: this.settings, store, logLevel, inspect };
-    const settings = { node, resources, stateDir: this.#stateDir, launch };
+    const envFiles = this.flags.envFile ?? [];
+    const settings = { node, resources, stateDir: this.#stateDir, envFiles, launch };
     const agent = new Agent(settings, this.transport, () => this.#openStore(), this.log, this.sink);
     this.onStop(() => agent.stop(this.flags.handoverTimeoutMs, handOver));
   }

@@ -1,6 +1,6 @@
 import type { Feature } from './features.js';
 import type { Surface } from './manifest.js';
-import type { AutoscalingOptions, JsonValue } from './options.js';
+import type { AutoscalingOptions, EnvReference, JsonValue } from './options.js';
 
 export type Autoscaling = Required<AutoscalingOptions>;
 
@@ -10,7 +10,10 @@ export type Count = number | Autoscaling;
 /** A deployment's options, validated, with overrides and defaults applied. */
 export interface DeploymentSpec {
   name: string;
-  /** A hash of all that a running replica cannot change. Another revision means a restart. */
+  /**
+   * A hash of all that a running replica cannot change, to which `troupe restart` adds a suffix.
+   * Another revision means new replicas.
+   */
   revision: string;
   dependencies: string[];
   /** The longest chain of handles from the ingress, which has 0. Lower depths drain first. */
@@ -21,7 +24,7 @@ export interface DeploymentSpec {
   requestTimeoutMs: number;
   idempotent: boolean | readonly string[];
   userConfig?: JsonValue;
-  env: Record<string, string>;
+  env: Record<string, string | EnvReference>;
   resources: Record<string, number>;
   startupTimeoutMs: number;
   healthCheckPeriodMs: number;

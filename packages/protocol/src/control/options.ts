@@ -6,6 +6,12 @@ export type JsonValue =
   | readonly JsonValue[]
   | { readonly [key: string]: JsonValue | undefined };
 
+/**
+ * A value that the agent looks up each time that it starts a replica, so that no release holds it:
+ * a variable of the agent's environment or its `--env-file`, or a file on its machine.
+ */
+export type EnvReference = { readonly fromEnv: string } | { readonly fromFile: string };
+
 export interface AutoscalingOptions {
   /** Default 1. At 0, the first request wakes a replica. */
   minReplicas?: number;
@@ -34,8 +40,8 @@ export interface DeploymentOptions {
   idempotent?: boolean | readonly string[];
   /** Given to `reconfigure()`. A change restarts nothing. */
   userConfig?: JsonValue;
-  /** Added to the replica's environment. */
-  env?: Readonly<Record<string, string>>;
+  /** Added to the replica's environment. Text is stored in the release; give secrets by reference. */
+  env?: Readonly<Record<string, string | EnvReference>>;
   /** Such as `{ gpu: 0.5 }`, held against an agent's `--resources`. */
   resources?: Readonly<Record<string, number>>;
   /** For import, constructor and `setup()`. Default 600000. */

@@ -1,3 +1,4 @@
+import { isReference } from '@troupe/protocol/agent/env-references';
 import type { Build, DeploymentSpec, Release, Source } from '@troupe/protocol/control/application';
 import { storedDrainLimit } from '@troupe/protocol/control/drain-limit';
 import type { Feature } from '@troupe/protocol/control/features';
@@ -7,6 +8,7 @@ import { shortHash } from '@troupe/shared/bytes/hash';
 import { batchWarnings } from './batch-warnings.js';
 import { withAutoscalingDefaults } from './count.js';
 import { depthsFrom } from './depth.js';
+import { envWarnings } from './env-warnings.js';
 import { normalizeRoutePrefix } from './names.js';
 import { type Override, refuseUnknownOverrides, resolveOptions } from './overrides.js';
 
@@ -71,6 +73,16 @@ function makeSpec(
   };
 }
 
+function featuresUsed(
+  release: ReleaseInput,
+  deployment: DeploymentManifest,
+  { env = {} }: DeploymentOptions,
+): Feature[] {
+  const uses = new Set([...(release.uses ?? []), ...(deployment.uses ?? [])]);
+  if (Object.values(env).some(isReference)) uses.add('env-references');
+  return [...uses].sort();
+}
+
 /** Validates an application's options, applies overrides and defaults, and names the result. */
 export function makeRelease(input: ReleaseInput): { release: Release; warnings: string[] } {
   const { module, manifest, overrides } = input;
@@ -85,13 +97,15 @@ export function makeRelease(input: ReleaseInput): { release: Release; warnings: 
   const deployments = manifest.deployments.map((deployment) => {
     const override = overrides.find(({ name }) => name === deployment.name);
     const options = resolveOptions(deployment, override, module);
-    const own: { name: string; uses?: Feature[] } = deployment;
-    const uses = [...new Set([...(input.uses ?? []), ...(own.uses ?? [])])].sort();
+    const uses = featuresUsed(input, deployment, options);
     return makeSpec(deployment, options, depths.get(deployment.name) ?? 0, build, uses);
   });
 
   const routePrefix = normalizeRoutePrefix(input.routePrefix);
   const settings = { routePrefix, ingress, surface, deployments };
   const release = { id: shortHash({ ...settings, build: build.id }), build, ...settings };
-  return { release, warnings: batchWarnings(manifest, deployments) };
+  return {
+    release,
+    warnings: [...batchWarnings(manifest, deployments), ...envWarnings(deployments)],
+  };
 }

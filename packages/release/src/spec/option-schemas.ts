@@ -67,11 +67,34 @@ export const actorSchema = closedObject({
   idleTimeoutMs: duration(0).describe('An idle instance is unloaded after this. Default 300000.'),
 });
 
-const envSchema = z.record(
-  z.string({ error: 'must be the name of a variable, with no "=" in it' }).regex(/^[^=\0]+$/),
-  z.string({ error: 'must be text' }).regex(/^[^\0]*$/, 'must not hold a NUL character'),
-  { error: 'must be an object such as { NAME: "value" }' },
+const variableSchema = z
+  .string({ error: 'must be the name of a variable, with no "=" in it' })
+  .regex(/^[^=\0]+$/);
+
+export const envTextSchema = z.string().regex(/^[^\0]*$/, 'must not hold a NUL character');
+
+const envValueSchema = z.union(
+  [
+    envTextSchema,
+    closedObject({
+      fromEnv: z
+        .string({ error: 'must be the bare name of a variable, such as API_KEY' })
+        .regex(/^[^=\0\s$]+$/)
+        .describe("A variable of the agent's environment, or of its --env-file."),
+    }),
+    closedObject({
+      fromFile: z
+        .string({ error: 'must be the path of a file' })
+        .regex(/^[^\0\n]+$/)
+        .describe("A file on the agent's machine. Its last line end is dropped."),
+    }),
+  ],
+  { error: 'must be text, { fromEnv: "NAME" } or { fromFile: "/path" }' },
 );
+
+const envSchema = z.record(variableSchema, envValueSchema, {
+  error: 'must be an object such as { NAME: "value" }',
+});
 
 const resourcesSchema = z
   .record(nameSchema, z.number({ error: 'must be a number, 0 or more' }).min(0), {
@@ -99,7 +122,9 @@ export const settingFields = {
     })
     .describe('Methods that may run again when a replica is lost mid-call; true for all.'),
   userConfig: jsonSchema.optional().describe('Given to reconfigure(). A change restarts nothing.'),
-  env: envSchema.describe("Added to the replica's environment."),
+  env: envSchema.describe(
+    "Added to the replica's environment. Give secrets as fromEnv or fromFile.",
+  ),
   resources: resourcesSchema.describe("Such as { gpu: 0.5 }, held against an agent's --resources."),
   startupTimeoutMs: duration(1).describe('For import, constructor and setup(). Default 600000.'),
   healthCheckPeriodMs: duration(1).describe('Time between health checks. Default 10000.'),

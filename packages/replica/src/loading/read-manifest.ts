@@ -1,17 +1,30 @@
 // The entry of a short-lived process that loads an application and says what is in it, so that no
 // user code has to run in the command that asked.
-import type { ManifestAnswer, ManifestQuestion } from '@troupe/protocol/control/manifest';
+import { isReference } from '@troupe/protocol/agent/env-references';
+import type {
+  DeploymentManifest,
+  ManifestAnswer,
+  ManifestQuestion,
+} from '@troupe/protocol/control/manifest';
 import { describeDeployment } from './describe-deployment.js';
 import { describeUserError } from './describe-error.js';
 import { loadApplication } from './load-application.js';
+import { StandInEnv } from './stand-in-env.js';
+
+const standIn = new StandInEnv();
 
 async function answer(question: ManifestQuestion): Promise<ManifestAnswer> {
+  // The top level of a module may read secrets too, but only overrides are known this early.
+  const overrides = Object.values(question.env).flatMap((env) => Object.entries(env ?? {}));
+  await standIn.add(Object.fromEntries(overrides.filter(([, value]) => isReference(value))));
   const graph = await loadApplication(question.projectFolder, question.module, question.args);
   const inherited = process.env;
-  const deployments = [...graph.deployments.values()].map((blueprint) => {
-    process.env = { ...inherited, ...blueprint.options?.env, ...question.env[blueprint.name] };
-    return describeDeployment(blueprint);
-  });
+  const deployments: DeploymentManifest[] = [];
+  for (const blueprint of graph.deployments.values()) {
+    process.env = { ...inherited };
+    await standIn.add({ ...blueprint.options?.env, ...question.env[blueprint.name] });
+    deployments.push(describeDeployment(blueprint));
+  }
   return { manifest: { ingress: graph.ingress, deployments } };
 }
 
@@ -20,7 +33,7 @@ function reply(message: ManifestAnswer): void {
 }
 
 function replyWithError(error: unknown): void {
-  reply({ error: describeUserError(error) });
+  reply({ error: standIn.explain(describeUserError(error)) });
 }
 
 process.on('disconnect', () => process.exit(1));

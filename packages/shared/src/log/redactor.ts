@@ -3,23 +3,7 @@ const MIN_SECRET_LENGTH = 6;
 const MAX_DEPTH = 16;
 const HIDDEN = '[redacted]';
 
-/** Variables whose values are no secret, and are words that ordinary log lines hold too. */
-const WELL_KNOWN_SETTINGS = [
-  /^(NODE_ENV|APP_ENV|ENV|ENVIRONMENT|STAGE)$/,
-  /^(LOG_LEVEL|LOG_FORMAT|DEBUG|NODE_DEBUG|OTEL_SERVICE_NAME|OTEL_LOG_LEVEL)$/,
-  /^(TZ|LANG|LANGUAGE|LC_(ALL|COLLATE|CTYPE|MESSAGES|MONETARY|NUMERIC|TIME)|TERM)$/,
-  /^(HOME|PATH|TMPDIR|NODE_PATH|LD_LIBRARY_PATH|XDG_CACHE_HOME|HF_HOME)$/,
-  /^(AWS_REGION|AWS_DEFAULT_REGION|CUDA_VISIBLE_DEVICES)$/,
-];
-
-/** The values of a deployment's `env` that must not show in its log or its status. */
-export function secretsIn(env: Readonly<Record<string, string>>): string[] {
-  return Object.entries(env)
-    .filter(([name]) => !WELL_KNOWN_SETTINGS.some((pattern) => pattern.test(name)))
-    .map(([, value]) => value);
-}
-
-/** Hides a deployment's `env` values, in the spellings that programs print them in. */
+/** Hides secrets, in the spellings that programs print them in. */
 export class Redactor {
   /** Longest first, so that a secret which contains another is hidden whole. */
   readonly #spellings: string[];
@@ -62,7 +46,12 @@ export function redact(text: string, secrets: readonly string[]): string {
 function spellingsOf(secret: string): string[] {
   // Output is read a line at a time, so a key in PEM form never shows up in one piece.
   const lines = secret.split(/[\r\n]+/).map((line) => line.trim());
-  const escaped = JSON.stringify(secret).slice(1, -1);
-  const inspected = secret.replaceAll('\\', '\\\\');
-  return [secret, ...lines, escaped, inspected, encodeURIComponent(secret.toWellFormed())];
+  const escaped = (text: string): string => JSON.stringify(text).slice(1, -1);
+  const printed = [secret, ...lines].flatMap((text) => {
+    const inspected = text.replaceAll('\\', '\\\\');
+    // Escaped twice: a request's JSON body, as a field of a JSON log line.
+    const inJson = [escaped(text), escaped(escaped(text))];
+    return [text, ...inJson, inspected, inspected.replaceAll("'", "\\'")];
+  });
+  return [...printed, encodeURIComponent(secret.toWellFormed())];
 }
