@@ -17,8 +17,9 @@ FROM base
 COPY --from=build /opt/troupe/node_modules node_modules
 COPY --from=build /opt/troupe/dist dist
 COPY package.json LICENSE ./
+# A new volume takes its owner from the folder that it is mounted on.
 RUN ln -s /opt/troupe/dist/troupe.js /usr/local/bin/troupe \
- && install -d -o node -g node /var/lib/troupe /app
+ && install -d -o node -g node /var/lib/troupe /home/node/.npm /models /app
 ENV NODE_ENV=production TROUPE_STATE_DIR=/var/lib/troupe
 USER node
 WORKDIR /app

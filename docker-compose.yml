@@ -82,6 +82,17 @@ services:
     command: [troupe, agent, --handover-timeout-ms, "90000"]
     # After the handover, callers drain before their callees for up to 20 s each: four deep here.
     stop_grace_period: 180s
+    # Secrets, for `fromEnv`. Only agents get them.
+    env_file:
+      - path: ${TROUPE_ENV_FILE:-./troupe.env}
+        required: false
+    environment:
+      <<: *environment
+      HF_HOME: /models/huggingface
+    volumes:
+      # Both outlive the container, so that a new agent downloads nothing again.
+      - models:/models
+      - packages:/home/node/.npm
     depends_on:
       controller: { condition: service_healthy }
     healthcheck:
@@ -125,4 +136,6 @@ services:
 volumes:
   redis:
   controller:
+  models:
+  packages:
   prometheus:

@@ -71,6 +71,23 @@ function projectThatSays(words) {
   return project;
 }
 
+/** Answers with a secret, and with a count of its starts that it keeps among the models. */
+function projectWithSecret() {
+  const project = temporaryProject({
+    '.env': 'SERVICE_KEY=sk-from-the-env-file\n',
+    'keyed.mjs': `import { appendFileSync, readFileSync } from 'node:fs';
+      import { api, deployment } from 'troupe-serve';
+      class Keyed {
+        key = process.env.KEY.trim();
+        setup() { appendFileSync('/models/starts', '.'); }
+        tell = api(() => ({ key: this.key, starts: readFileSync('/models/starts').length }));
+      }
+      export default deployment(Keyed, { env: { KEY: { fromEnv: 'SERVICE_KEY' } } }).bind();`,
+  });
+  chmodSync(project.root, 0o755);
+  return project;
+}
+
 /** Loads for longer than the other services' health checks would wait, and answers slowly too. */
 function slowProject() {
   const project = temporaryProject({
@@ -202,6 +219,29 @@ describe('docker compose', function () {
     await compose('up --wait --scale agent=3', own);
     assert.equal(await eventually(() => cluster.call('/say', {})), 'my own');
     assert.equal(await cluster.call('/extra/say', {}), 'from the host');
+  });
+
+  it('gives only agents the env file, and keeps models and packages through `down`', async () => {
+    const project = projectWithSecret();
+    const own = {
+      TROUPE_APP_DIR: project.root,
+      TROUPE_APP_FILE: 'keyed.mjs',
+      TROUPE_ENV_FILE: project.path('.env'),
+    };
+    await compose('exec -T agent touch /home/node/.npm/kept');
+    await compose('down');
+    await compose('up --wait', own);
+    const key = 'sk-from-the-env-file';
+    assert.deepEqual(await eventually(() => cluster.call('/tell')), { key, starts: 1 });
+    assert.match(await compose('exec -T agent ls /home/node/.npm'), /kept/);
+    assert.doesNotMatch(await compose('exec -T controller env'), /SERVICE_KEY/);
+
+    await compose('exec -T controller troupe restart Keyed');
+    project.write({ '.env': 'SERVICE_KEY=sk-rotated\n' });
+    await compose('up --wait', own);
+    await eventually(async () => {
+      assert.deepEqual(await cluster.call('/tell'), { key: 'sk-rotated', starts: 3 });
+    });
   });
 
   it('waits for a model that takes 90 s to load', async () => {
