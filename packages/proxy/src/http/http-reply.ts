@@ -1,4 +1,5 @@
 import type { ReplyHead } from '@troupe/protocol/call/query';
+import { isTypedClient } from '@troupe/protocol/call/typed-client';
 import type { Responder } from '../admission/admission.js';
 import { SlicedWriter } from '../limits/sliced-writer.js';
 import type { Exchange } from './exchange.js';
@@ -57,7 +58,9 @@ export class HttpReply implements Responder {
     exchange.markCut(error);
     this.#writer?.finish(() => {
       if (this.#sendsEvents) {
-        response.end(`event: error\ndata: ${exchange.errorFormat(error, admission.requestId)}\n\n`);
+        const status = isTypedClient(admission.headers.accept) ? `status: ${error.status}\n` : '';
+        const data = exchange.errorFormat(error, admission.requestId);
+        response.end(`event: error\n${status}data: ${data}\n\n`);
       } else if (response.socket) {
         // The chunks so far are delivered, and the missing last one shows that the transfer broke.
         response.socket.destroySoon();

@@ -3,6 +3,7 @@ import { decodeValue } from '@troupe/protocol/codec/codec';
 import type { Schema, SchemaResult } from '@troupe/sdk/schema';
 import { decompress } from '@troupe/shared/bytes/decompress';
 import type { Holder } from '@troupe/shared/bytes/memory-pool';
+import { attachedValue } from './attached-value.js';
 import { decodeBody } from './decode-body.js';
 import { Form, queryStringOf } from './form.js';
 import { invalidInput, summarize } from './invalid-input.js';
@@ -45,6 +46,8 @@ function fromInput(
   schema: Schema | undefined,
 ): unknown[] | Promise<unknown[]> {
   if (input instanceof Form) {
+    const attached = attachedValue(input);
+    if (attached) return attached.then((value) => fromInput(query, value, schema));
     return schema ? accept(query, validateForm(input, schema)) : [input.toObject()];
   }
   if (schema) return accept(query, schema['~standard'].validate(input));

@@ -1,4 +1,5 @@
 import type { Query, ReplyHead } from '@troupe/protocol/call/query';
+import { isTypedClient } from '@troupe/protocol/call/typed-client';
 import { encodeValue } from '@troupe/protocol/codec/codec';
 import type { Invocation } from '../calls/invocation.js';
 import type { ResolvedMethod } from '../calls/methods.js';
@@ -6,6 +7,7 @@ import { httpValueReply } from './http-value.js';
 import type { Reply } from './reply.js';
 import { responseReply } from './response-reply.js';
 import { isStream, streamReply } from './stream-reply.js';
+import { markOwnResponse } from './typed-client-reply.js';
 import { validateOutput } from './validate-output.js';
 
 const VALUE_HEAD: ReplyHead = { kind: 'value', status: 200, headers: [] };
@@ -16,7 +18,12 @@ export function ensureSerializableResponse(
   method: ResolvedMethod | undefined,
   invocation: Invocation,
 ): Reply | Promise<Reply> {
-  if (isResponse(result)) return responseReply(result, invocation, method?.mounted === true);
+  if (isResponse(result)) {
+    const reply = responseReply(result, invocation, method?.mounted === true);
+    // A Response that middleware gave in the method's place is read as the method's type says.
+    const isOwn = method !== undefined && !method.mounted;
+    return isOwn && isTypedClient(invocation.query.accept) ? reply.then(markOwnResponse) : reply;
+  }
   // Under middleware the method's result has been checked already, and this one may be another.
   const unchecked = invocation.middleware ? undefined : method;
   if (unchecked?.mounted) throw notAResponse();

@@ -1,8 +1,10 @@
 import { EMPTY_BODY, type ReplyHead } from '@troupe/protocol/call/query';
+import { isTypedClient } from '@troupe/protocol/call/typed-client';
 import { packMsgpack, stringifyJson } from '@troupe/protocol/codec/json';
 import { checkHeader } from './check-head.js';
 import { hasFileField, multipartReply } from './multipart-reply.js';
 import type { Reply } from './reply.js';
+import { attachmentsReply } from './typed-client-reply.js';
 
 export function httpHead(contentType: string): ReplyHead {
   return { kind: 'response', status: 200, headers: ['content-type', contentType] };
@@ -30,8 +32,10 @@ export function httpValueReply(value: unknown, accept: string | undefined): Repl
   if (typeof value === 'string') return { head: TEXT_HEAD, body: Buffer.from(value) };
   if (value instanceof Uint8Array) return { head: BYTES_HEAD, body: copyOf(value) };
   if (value instanceof ArrayBuffer) return httpValueReply(new Uint8Array(value), accept);
-  if (value instanceof Blob) return blobReply(value);
-  if (hasFileField(value)) return multipartReply(value);
+  if (value instanceof Blob || hasFileField(value)) {
+    if (isTypedClient(accept)) return attachmentsReply(value);
+    return value instanceof Blob ? blobReply(value) : multipartReply(value);
+  }
   if (accepts(accept, MSGPACK_TYPE)) return { head: MSGPACK_HEAD, body: packMsgpack(value) };
   return { head: JSON_HEAD, body: Buffer.from(stringifyJson(value)) };
 }

@@ -1,4 +1,5 @@
 import type { ReplyHead } from '@troupe/protocol/call/query';
+import { isTypedClient } from '@troupe/protocol/call/typed-client';
 import { encodeValue } from '@troupe/protocol/codec/codec';
 import { stringifyJson } from '@troupe/protocol/codec/json';
 import type { Schema } from '@troupe/sdk/schema';
@@ -6,6 +7,7 @@ import type { Invocation } from '../calls/invocation.js';
 import { accepts, BYTES_HEAD, copyOf, httpHead, TEXT_HEAD } from './http-value.js';
 import type { ChunkSource, Reply } from './reply.js';
 import { stopOnCancel } from './send-stream.js';
+import { bytesEvent } from './typed-client-reply.js';
 import { validateOutput } from './validate-output.js';
 
 export type Stream = AsyncIterable<unknown> | Generator<unknown>;
@@ -40,7 +42,8 @@ export async function streamReply(
 ): Promise<Reply> {
   const { origin, accept } = invocation.query;
   const asEvents = origin === 'http' && accepts(accept, EVENTS_TYPE);
-  const encode = origin !== 'http' ? encodeValue : asEvents ? toEvent : rawChunkEncoder();
+  const encode =
+    origin !== 'http' ? encodeValue : asEvents ? eventEncoder(accept) : rawChunkEncoder();
   const { pull, stop } = open(stream);
   let lastValue: unknown;
   const next = async (): Promise<Uint8Array | undefined> => {
@@ -106,6 +109,11 @@ function open(stream: Stream): { pull(): Step | Promise<Step>; stop(): Promise<u
   }
   const iterator = Symbol.asyncIterator in stream ? stream[Symbol.asyncIterator]() : stream;
   return { pull: () => iterator.next(), stop: async () => iterator.return?.(undefined) };
+}
+
+function eventEncoder(accept: string | undefined): (value: unknown) => Uint8Array {
+  if (!isTypedClient(accept)) return toEvent;
+  return (value) => (value instanceof Uint8Array ? bytesEvent(value) : toEvent(value));
 }
 
 function toEvent(value: unknown): Uint8Array {
