@@ -16,10 +16,10 @@ export async function invokeSingle(invocation: Invocation, source: InstanceSourc
   const call = new MethodCall(invocation, source);
   try {
     const result = await (middleware ? throughMiddleware(middleware, call) : call.run());
+    const { method } = call;
     const checkout = call.undone ? undefined : call.checkout;
-    const encoded = invocation.stage(isStream(result) ? 'first chunk' : 'encode', () =>
-      ensureSerializableResponse(result, call.method, invocation),
-    );
+    const step = isStream(result) ? 'first chunk' : 'encode';
+    const encoded = invocation.stage(step, ensureSerializableResponse, result, method, invocation);
     // Most steps have nothing to wait for, and under AsyncLocalStorage no `await` is free.
     let reply = encoded instanceof Promise ? await encoded : encoded;
     if (invocation.responseHeaders) reply = await withResponseHeaders(reply, invocation);

@@ -64,14 +64,17 @@ export class Invocation extends WorkScope implements Queueable<Invocation> {
     return this.context.signal;
   }
 
-  /** Runs one step of the call, under a span of its own while tracing is on. */
-  stage<Result, Subject = undefined>(
+  /**
+   * Runs one step of the call, under a span of its own while tracing is on. It takes the step's
+   * arguments, so that a call makes no closures.
+   */
+  stage<Args extends unknown[], Result>(
     name: string,
-    work: (subject: Subject) => Result,
-    subject?: Subject,
+    work: (...args: Args) => Result,
+    ...args: Args
   ): Result | Promise<Awaited<Result>> {
     const span = this.span && tracer?.start(name, { parent: this.span.context });
-    return span ? runUnder(span, work, subject as Subject) : work(subject as Subject);
+    return span ? runUnder(span, work, ...args) : work(...args);
   }
 
   /** Calls `release` once, when the call's work has really ended: at once if it already has. */
@@ -158,12 +161,12 @@ export class Invocation extends WorkScope implements Queueable<Invocation> {
   }
 }
 
-function runUnder<Result, Subject>(
+function runUnder<Args extends unknown[], Result>(
   span: Span,
-  work: (subject: Subject) => Result,
-  subject: Subject,
+  work: (...args: Args) => Result,
+  ...args: Args
 ): Promise<Awaited<Result>> {
-  const result = span.run(async () => work(subject)) as Promise<Awaited<Result>>;
+  const result = span.run(async () => work(...args)) as Promise<Awaited<Result>>;
   result.then(
     () => span.end(),
     (error: unknown) => span.end(error),

@@ -43,25 +43,21 @@ export class MethodCall {
 
   #decode(checkout: Checkout): Promise<unknown> {
     const { invocation } = this;
+    const { query } = invocation;
+    const { instance } = checkout;
     this.checkout = checkout;
-    this.method = resolveMethod(checkout.instance, invocation.query);
-    const decoded = invocation.stage('decode', argumentsOf, this as Resolved);
-    return decoded instanceof Promise ? decoded.then(this.#call.bind(this)) : this.#call(decoded);
+    const method = resolveMethod(instance, query);
+    this.method = method;
+    const decoded = method.mounted
+      ? invocation.stage('decode', toRequest, invocation)
+      : invocation.stage('decode', decodeArguments, query, method.input, invocation);
+    return decoded instanceof Promise
+      ? decoded.then(this.#call.bind(this, method, instance))
+      : this.#call(method, instance, decoded);
   }
 
-  #call(args: unknown[]): Promise<unknown> {
+  #call({ handler }: ResolvedMethod, instance: object, args: unknown[]): Promise<unknown> {
     this.args = args;
-    return this.invocation.stage('handler', resultOf, this as Resolved);
+    return this.invocation.stage('handler', syncToAsync, handler, instance, args);
   }
-}
-
-type Resolved = MethodCall & { checkout: Checkout; method: ResolvedMethod };
-
-function argumentsOf({ invocation, method }: Resolved): unknown[] | Promise<unknown[]> {
-  if (method.mounted) return toRequest(invocation);
-  return decodeArguments(invocation.query, method.input, invocation);
-}
-
-function resultOf({ method, checkout, args }: Resolved): Promise<unknown> {
-  return syncToAsync(method.handler, checkout.instance, args);
 }
