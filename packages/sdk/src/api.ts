@@ -44,20 +44,18 @@ type InputHint<Input> = Input extends Schema
 type Parameter<Value> = undefined extends Value ? [input?: Value] : [input: Value];
 
 /**
- * How the typed client tells an `api` field from a method. It exists in the type only. It is
- * optional, so that a plain function can still take a field's place, in a subclass or a test.
+ * The `this` of an `api` field. It admits every value, and its `'~api'` is how the typed client
+ * tells the field from a method. A marker property would cost a generic handler its type parameters.
  */
-type ApiBrand = { readonly '~api'?: true };
+// biome-ignore lint/suspicious/noConfusingVoidType: it is the `this` of a call on no object
+type ApiThis = '~api' | NonNullable<unknown> | null | undefined | void;
 
 const OPTION_NAMES = ['input', 'output', 'description'];
 
 /** Makes a field of the ingress reachable from outside, at `POST <prefix>/<field>`. */
-export function api<
-  Args extends unknown[],
-  Handler extends (this: never, ...args: Args) => unknown,
->(
-  handler: Handler & ((this: never, ...args: Args) => unknown),
-): OmitThisParameter<Handler> & ApiBrand;
+export function api<This, Args extends unknown[], Result>(
+  handler: (this: This, ...args: Args) => Result,
+): (this: ApiThis, ...args: Args) => Result;
 // The handler is a type parameter of its own, or `{ label: 'spam' }` would widen to a string before
 // it met the output schema.
 /** The same, with options but no `input` schema. */
@@ -68,7 +66,7 @@ export function api<
 >(
   options: ApiOptions<undefined, Output>,
   handler: Handler & ((this: never, ...args: Args) => unknown),
-): ((...args: Args) => Delivered<Output, ReturnType<Handler>>) & ApiBrand;
+): (this: ApiThis, ...args: Args) => Delivered<Output, ReturnType<Handler>>;
 /** The same, with the handler's parameter checked by, and typed from, the `input` schema. */
 export function api<
   Input extends Schema,
@@ -77,7 +75,7 @@ export function api<
 >(
   options: ApiOptions<Input, Output> & { input: Input },
   handler: Handler | InputHint<Input>,
-): ((...args: Parameter<InputOf<Input>>) => Delivered<Output, ReturnType<Handler>>) & ApiBrand;
+): (this: ApiThis, ...args: Parameter<InputOf<Input>>) => Delivered<Output, ReturnType<Handler>>;
 export function api(first: unknown, second?: unknown): unknown {
   const [options, handler] = second === undefined ? [{}, first] : [first, second];
   if (typeof handler !== 'function' || typeof options !== 'object' || options === null) {

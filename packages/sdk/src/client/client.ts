@@ -16,10 +16,10 @@ type ReservedName = 'then' | 'toJSON' | `$${string}` | keyof typeof Object.proto
 /** `Name`, if it can be called from outside: an `api` field, or `call`. */
 type Exposed<Name, Field> = Name extends ReservedName | symbol
   ? never
-  : Field extends (...args: never[]) => unknown
+  : Field extends (this: infer This, ...args: never[]) => unknown
     ? Name extends 'call'
       ? Name
-      : '~api' extends keyof Field
+      : This extends '~api'
         ? Name
         : never
     : never;
