@@ -5,6 +5,7 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { BlobStore } from '@troupe/release/blobs/blob-store';
 import { uploadSnapshot } from '@troupe/release/blobs/upload-snapshot';
+import { findExtent } from '@troupe/release/project/find-extent';
 import { takeSnapshot } from '@troupe/release/snapshot/take-snapshot';
 import { createLogger } from '@troupe/shared/log/logger';
 import { openLmdbStore } from '@troupe/store/lmdb/lmdb-store';
@@ -12,8 +13,8 @@ import type { Store } from '@troupe/store/store';
 import { defer } from '../../../test/support/cleanup.js';
 import { succeed } from '../../../test/support/process.js';
 import { ROOT, TemporaryFolder } from '../../../test/support/project.js';
-import { isInRange } from '../src/releases/project-needs.js';
 import { ReleaseFolders } from '../src/releases/release-folders.js';
+import { isInRange } from '../src/releases/version-range.js';
 
 const json = JSON.stringify;
 const log = createLogger('error', () => {});
@@ -31,9 +32,11 @@ describe('release folders', () => {
   const prepare = (source: any, folders = agent()) =>
     folders.prepare(source, (message) => progress.push(message));
 
-  /** As if from another machine, unless an origin is given. */
+  /** As if from another machine, unless an origin is given. With a main.js, all that it needs. */
   async function ship(folder: string, origin = join(state.root, 'absent')) {
-    const snapshot = await takeSnapshot(folder, { exclude: [] });
+    const hasModule = fs.existsSync(join(folder, 'main.js'));
+    const extent = hasModule ? await findExtent(folder, 'main.js') : undefined;
+    const snapshot = await takeSnapshot(folder, { exclude: [], extent });
     await uploadSnapshot(snapshot, new BlobStore(store));
     return { kind: 'snapshot', hash: snapshot.hash, origin } as const;
   }
@@ -190,6 +193,71 @@ describe('release folders', () => {
       'package.json': json({ dependencies: { x: 'file:../x' } }),
     });
     await assert.rejects(prepare(await ship(folder.root)), /x comes from ..\/x, which is not in/);
+  });
+
+  it('links a folder beside the project, and the package that a tsconfig extends', async () => {
+    const folder = new TemporaryFolder({
+      'app/package.json': json({ dependencies: { lib: 'file:../lib' } }),
+      'app/main.js': '',
+      'app/tsconfig.json': json({ extends: 'strict/base.json' }),
+      'app/node_modules/strict/package.json': '{}',
+      'app/node_modules/strict/base.json': json({ compilerOptions: { strict: true } }),
+      ...packageFiles('lib', 'lib'),
+    });
+    const source = await ship(folder.path('app'));
+    folder.close();
+    const require = requireIn(await prepare(source));
+    assert.equal(require('lib'), 'lib from lib');
+    assert.deepEqual(require('strict/base.json'), { compilerOptions: { strict: true } });
+  });
+
+  it('installs a workspace once for all edits of it, and keeps that install', async () => {
+    const folder = new TemporaryFolder({
+      'package.json': json({ workspaces: ['app', 'lib'], scripts: { postinstall: 'true' } }),
+      'app/package.json': json({ dependencies: { lib: '*', greet: 'file:../greet-1.0.0.tgz' } }),
+      'app/main.js': '',
+      ...packageFiles('lib', 'lib'),
+      ...packageFiles('greet', 'greet'),
+    });
+    await succeed('npm', ['pack', './greet'], { cwd: folder.root });
+    await prepare(await ship(folder.path('app')));
+    folder.write({ 'lib/index.js': 'module.exports = "edited";' });
+    const source = await ship(folder.path('app'));
+    const require = requireIn(await prepare(source));
+    assert.equal(progress.filter((message) => /npm/.test(message)).length, 1);
+
+    for (const name of fs.readdirSync(state.path('packages'))) {
+      fs.utimesSync(state.path('packages', name), 1, 1);
+    }
+    await agent().prune([source]);
+    assert.deepEqual([require('lib'), require('greet')], ['edited', 'greet from greet']);
+  });
+
+  it("gives an installed plugin the release's version of a sibling, not the origin's", async () => {
+    const folder = new TemporaryFolder({
+      'package.json': json({ workspaces: ['app', 'lib'] }),
+      'app/package.json': json({ dependencies: { lib: '*', plugin: 'file:../plugin-1.0.0.tgz' } }),
+      'app/main.js': '',
+      ...packageFiles('lib', 'lib'),
+      ...packageFiles('plugin', 'plugin', { peerDependencies: { lib: '*' } }),
+      'plugin/index.js': "module.exports = require('lib');",
+    });
+    await succeed('npm', ['pack', './plugin'], { cwd: folder.root });
+    await succeed('npm', ['install', '--no-audit'], { cwd: folder.root });
+    const source = await ship(folder.path('app'), folder.path('app'));
+    folder.write({ 'lib/index.js': 'module.exports = "edited";' });
+    assert.equal(requireIn(await prepare(source))('plugin'), 'lib from lib');
+  });
+
+  it("names the lockfile's package manager if it is absent, and uses no other", async () => {
+    const { PATH } = process.env;
+    defer(() => Object.assign(process.env, { PATH }));
+    process.env.PATH = state.root;
+    for (const lockfile of ['pnpm-lock.yaml', 'yarn.lock', 'bun.lock', 'bun.lockb']) {
+      const files = { 'package.json': json({ dependencies: { zod: '^4' } }), [lockfile]: '' };
+      const cause = `uses ${lockfile.split(/\W/)[0]}, which is not on the agent's PATH`;
+      await assert.rejects(prepare(await ship(new TemporaryFolder(files).root)), new RegExp(cause));
+    }
   });
 
   it('prunes only what no agent has used for an hour', async () => {

@@ -1,73 +1,101 @@
-import { execFile } from 'node:child_process';
-import { cp, mkdir, rm, symlink, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
-import { promisify } from 'node:util';
+import { existsSync } from 'node:fs';
+import { cp, mkdir, readFile, rm, symlink, writeFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import type { PackageManager } from '@troupe/release/project/package-managers';
+import type { PackageJson } from '@troupe/release/snapshot/package-json';
 import { OperatorError } from '@troupe/shared/errors/operator-error';
-import { redactUrls } from '@troupe/shared/log/logger';
 import { installation, PACKAGE_NAME } from '@troupe/shared/process/installation';
-import type { InstallPlan } from './install-plan.js';
+import { AGENTS_OWN, type InstallPlan } from './install-plan.js';
+import type { ProjectNeeds } from './project-needs.js';
+import { runPackageManager } from './run-package-manager.js';
+import { neededBy } from './runtime-manifests.js';
 
-const INSTALL_TIMEOUT_MS = 15 * 60_000;
-const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
-const CAUSE_LINES = 12;
+interface Job {
+  plan: InstallPlan;
+  /** Where the package manager runs. */
+  cwd: string;
+  isLocked: boolean;
+  /** Writes these package.json files, and then runs the package manager. */
+  run(manifests: ReadonlyMap<string, PackageJson>, args: string[]): Promise<string>;
+}
 
-/** Installs the plan's packages into `folder`, which is empty. */
+/**
+ * A release holds less than its lockfile describes: no development packages, no Troupe, and only
+ * some members. Given that shorter list, each manager drops the rest and keeps the locked versions.
+ */
+const INSTALLERS: Record<PackageManager, (job: Job) => Promise<unknown>> = {
+  async npm({ plan, cwd, run }) {
+    const { npmLockfile } = plan;
+    await rm(join(cwd, 'npm-shrinkwrap.json'), { force: true });
+    if (npmLockfile) await writeFile(join(cwd, 'package-lock.json'), JSON.stringify(npmLockfile));
+    // Without a prefix, npm would take a workspace root above the state folder for the project.
+    const flags = ['--omit=dev', '--no-audit', '--no-fund', '--loglevel=error', '--prefix=.'];
+    return run(plan.runtime, [npmLockfile ? 'ci' : 'install', ...flags]);
+  },
+
+  async pnpm({ plan: { asLocked, runtime }, cwd, isLocked, run }) {
+    const install = ['install', '--prod', '--reporter=append-only'];
+    // pnpm too would look above the state folder.
+    if (!existsSync(join(cwd, 'pnpm-workspace.yaml'))) install.push('--ignore-workspace');
+    if (isLocked) {
+      const count = (all: typeof runtime): number => [...all.values()].flatMap(neededBy).length;
+      const frozen = [...install, '--frozen-lockfile'];
+      if (count(asLocked) === count(runtime)) return run(asLocked, frozen);
+      // Only to refuse a lockfile that is out of date.
+      await run(asLocked, [...frozen, '--lockfile-only']);
+    }
+    return run(runtime, [...install, '--no-frozen-lockfile', '--config.allow-unused-patches=true']);
+  },
+
+  async yarn({ plan: { runtime }, cwd, isLocked, run }) {
+    const lockfile = join(cwd, 'yarn.lock');
+    const version = (await run(runtime, ['--version'])).trim();
+    if (!version.startsWith('1.')) {
+      // Yarn takes the nearest folder that has a lockfile for the project.
+      if (!isLocked) await writeFile(lockfile, '');
+      return run(runtime, ['install', '--no-immutable']);
+    }
+    if (isLocked && /^__metadata:/m.test(await readFile(lockfile, 'utf8'))) {
+      throw new OperatorError(
+        `Cannot install the release's packages: yarn.lock is from Yarn 2 or later, and the agent ` +
+          `has Yarn ${version}. Run "corepack enable" there, or install the project's Yarn.`,
+      );
+    }
+    return run(runtime, [
+      'install',
+      '--non-interactive',
+      ...(isLocked ? ['--frozen-lockfile'] : []),
+    ]);
+  },
+
+  bun: ({ plan, run }) => run(plan.runtime, ['install', '--no-progress']),
+};
+
+/** Installs the plan's packages into `folder`, which is empty, laid out as the release is. */
 export async function installPackages(
+  needs: ProjectNeeds,
   plan: InstallPlan,
-  project: string,
   folder: string,
 ): Promise<void> {
+  const filter = (path: string): boolean => !AGENTS_OWN.test(basename(path));
   for (const path of plan.inputs) {
-    await cp(join(project, path), join(folder, path), { recursive: true, verbatimSymlinks: true });
+    const options = { recursive: true, verbatimSymlinks: true, filter };
+    await cp(join(needs.files, path), join(folder, path), options);
   }
-  await rm(join(folder, 'npm-shrinkwrap.json'), { force: true });
-  await writeFile(join(folder, 'package.json'), JSON.stringify(plan.packageJson));
-  if (plan.lockfile)
-    await writeFile(join(folder, 'package-lock.json'), JSON.stringify(plan.lockfile));
-  await runNpm(plan.lockfile ? 'ci' : 'install', folder);
+  const cwd = join(folder, needs.root);
+  await mkdir(cwd, { recursive: true });
+  const run: Job['run'] = async (manifests, args) => {
+    for (const [at, packageJson] of manifests) {
+      await mkdir(join(folder, at), { recursive: true });
+      await writeFile(join(folder, at, 'package.json'), JSON.stringify(packageJson));
+    }
+    return runPackageManager(needs.manager, args, cwd);
+  };
+  await INSTALLERS[needs.manager]({ plan, cwd, isLocked: needs.lockfileName !== undefined, run });
 
   // For the packages that import it themselves.
-  const troupe = join(folder, 'node_modules', PACKAGE_NAME);
+  const troupe = join(cwd, 'node_modules', PACKAGE_NAME);
   await rm(troupe, { recursive: true, force: true });
-  await mkdir(join(folder, 'node_modules'), { recursive: true });
+  await mkdir(join(cwd, 'node_modules'), { recursive: true });
   await symlink(installation().root, troupe, 'junction');
-}
-
-async function runNpm(command: 'ci' | 'install', cwd: string): Promise<void> {
-  // Install scripts have no use for the cluster's addresses and secrets.
-  const env = Object.entries(process.env).filter(([name]) => !name.startsWith('TROUPE_'));
-  // Without a prefix, npm would take a workspace root above the state folder for the project.
-  const args = [command, '--omit=dev', '--no-audit', '--no-fund', '--loglevel=error', '--prefix=.'];
-  try {
-    await promisify(execFile)('npm', args, {
-      cwd,
-      env: Object.fromEntries(env),
-      timeout: INSTALL_TIMEOUT_MS,
-      maxBuffer: MAX_OUTPUT_BYTES,
-      shell: process.platform === 'win32',
-    });
-  } catch (error) {
-    throw new OperatorError(
-      `Cannot install the release's packages: npm ${command} ${causeOf(error as NpmFailure)}`,
-    );
-  }
-}
-
-interface NpmFailure extends Error {
-  code?: string | number;
-  killed?: boolean;
-  stderr?: string;
-}
-
-function causeOf({ code, killed, stderr, message }: NpmFailure): string {
-  if (code === 'ENOENT') return "needs npm on the agent's PATH.";
-  if (killed) return `did not finish in ${INSTALL_TIMEOUT_MS / 60_000} minutes.`;
-  const lines = (stderr || message)
-    .split('\n')
-    .map((line) => line.replace(/^npm (error|ERR!) ?/, ''))
-    .filter((line) => line.trim() && !line.startsWith('A complete log'));
-  // npm follows some causes with its whole usage text.
-  const usageAt = lines.findIndex((line) => line.startsWith('Clean install a project'));
-  const cause = lines.slice(0, usageAt === -1 ? undefined : usageAt).slice(0, CAUSE_LINES);
-  return `failed.\n${redactUrls(cause.join('\n'))}`;
 }

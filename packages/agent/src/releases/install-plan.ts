@@ -1,79 +1,52 @@
 import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
+import { MANAGER_FILES } from '@troupe/release/project/package-managers';
+import { filesNamedBySettings } from '@troupe/release/project/workspace';
 import { isInsidePath } from '@troupe/release/snapshot/file-list';
-import type { PackageJson } from '@troupe/release/snapshot/package-json';
+import { localPathOf, type PackageJson, pathFrom } from '@troupe/release/snapshot/package-json';
 import { OperatorError } from '@troupe/shared/errors/operator-error';
-import { PACKAGE_NAME } from '@troupe/shared/process/installation';
 import type { NpmLockfile, ProjectNeeds } from './project-needs.js';
+import { runtimeLockfile, runtimePackageJson, withInstallScripts } from './runtime-manifests.js';
 
-const INSTALL_SCRIPTS = ['preinstall', 'install', 'postinstall'];
-const LOCAL_SPEC = /^(?:file:|link:|(?=\.{1,2}\/|\/))(.*)$/;
+/** What an agent adds to a release's files. */
+export const AGENTS_OWN = /^node_modules$|^\.scratch-/;
 
-/** All that `npm` is shown. Releases with the same plan share one install. */
+/** All that a package manager is shown. Releases with the same plan share one install. */
 export interface InstallPlan {
   id: string;
-  packageJson: PackageJson;
-  lockfile: NpmLockfile | undefined;
-  /** Files and folders of the project that the install reads. */
+  /** Files and folders of the release that the install reads. */
   inputs: string[];
+  /** True if that is all of them, so that the install has working copies of the siblings. */
+  readsAll: boolean;
+  /** By folder, each package.json with only what is to be installed. */
+  runtime: Map<string, PackageJson>;
+  /** The same with every dependency, as the lockfile knows them. */
+  asLocked: Map<string, PackageJson>;
+  npmLockfile: NpmLockfile | undefined;
 }
 
-function withoutTroupe<Entry extends PackageJson>(entry: Entry): Entry {
-  const copy = structuredClone(entry);
-  delete copy.dependencies?.[PACKAGE_NAME];
-  delete copy.optionalDependencies?.[PACKAGE_NAME];
-  delete copy.peerDependencies?.[PACKAGE_NAME];
-  return copy;
-}
-
-/** npm looks up development packages even when told to omit them, and they may be out of reach. */
-function runtimePackageJson(packageJson: PackageJson): PackageJson {
-  const { devDependencies: _, version: __, scripts = {}, ...rest } = withoutTroupe(packageJson);
-  const kept = Object.entries(scripts).filter(([name]) => INSTALL_SCRIPTS.includes(name));
-  // An install script may run any of the others. `prepare` is for development, and needs its tools.
-  const { prepare: ___, ...others } = scripts;
-  return { ...rest, scripts: kept.length > 0 ? others : {} };
-}
-
-/** The lockfile with only what the run-time dependencies lead to, Troupe aside. */
-function runtimeLockfile(lockfile: NpmLockfile, root: PackageJson): NpmLockfile {
-  const all = lockfile.packages;
-  if (!all) return lockfile;
-  const packages: NonNullable<NpmLockfile['packages']> = {};
-  const locate = (from: string, name: string): string | undefined => {
-    const path = posix.join(from, 'node_modules', name);
-    if (all[path]) return path;
-    return from === '.' || from === '' ? undefined : locate(posix.dirname(from), name);
-  };
-  const keep = (path: string | undefined): void => {
-    const entry = path === '' ? root : all[path ?? ''];
-    if (path === undefined || !entry || packages[path]) return;
-    const kept: NonNullable<typeof all>[string] = withoutTroupe(entry);
-    packages[path] = kept;
-    if (kept.link) keep(kept.resolved);
-    const needed = { ...kept.dependencies, ...kept.optionalDependencies, ...kept.peerDependencies };
-    for (const name of Object.keys(needed)) keep(locate(path, name));
-  };
-  keep('');
-  for (const [path, { link, resolved }] of root.workspaces ? Object.entries(all) : []) {
-    if (link && isInsidePath(resolved) && !path.endsWith(`/${PACKAGE_NAME}`)) keep(path);
-  }
-  return { lockfileVersion: 3, requires: true, packages } as NpmLockfile;
-}
-
-function localInputs({ folder, dependencies, packageJson }: ProjectNeeds): string[] {
-  return dependencies.flatMap(([name, wanted]) => {
-    const local = LOCAL_SPEC.exec(wanted)?.[1];
+function localInputs({ files, dependencies }: ProjectNeeds): string[] {
+  return dependencies.flatMap(({ folder, name, wanted, isOptional }) => {
+    const local = localPathOf(wanted);
     if (local === undefined) return [];
-    const path = posix.normalize(local).replace(/\/$/, '');
-    if (isInsidePath(path) && existsSync(join(folder, path))) return path;
-    if (name in (packageJson.optionalDependencies ?? {})) return [];
+    const path = posix.join(folder, local).replace(/\/$/, '');
+    if (!posix.isAbsolute(local) && isInsidePath(path) && existsSync(join(files, path)))
+      return path;
+    if (isOptional) return [];
     throw new OperatorError(
       `The package ${name} comes from ${local}, which is not in the release. ` +
-        'Put it (or its "npm pack" tarball) in the project folder, where no ignore file names it.',
+        'Name it by a relative path, and see that no ignore file names it.',
     );
   });
+}
+
+async function settingsOf({ files, root, manager, lockfileName }: ProjectNeeds): Promise<string[]> {
+  // npm is given a lockfile of the plan's making.
+  const lockfile = manager === 'npm' ? [] : (lockfileName ?? []);
+  const names = [MANAGER_FILES[manager].settings, lockfile].flat();
+  const named = (await filesNamedBySettings(join(files, root))).map((at) => pathFrom(files, at));
+  return [...names.map((name) => posix.join(root, name)), ...named.filter(isInsidePath)];
 }
 
 function hashOf(folder: string, inputs: readonly string[], settings: unknown): string {
@@ -92,20 +65,34 @@ function hashOf(folder: string, inputs: readonly string[], settings: unknown): s
   return hash.digest('hex').slice(0, 16);
 }
 
-export function planInstall(needs: ProjectNeeds): InstallPlan {
-  const packageJson = runtimePackageJson(needs.packageJson);
-  const lockfile = needs.npmLockfile && runtimeLockfile(needs.npmLockfile, packageJson);
+/** With `withCode`, the install has all of the release's files, whether or not it reads them. */
+export async function planInstall(needs: ProjectNeeds, withCode: boolean): Promise<InstallPlan> {
+  const { files, root, packages } = needs;
+  const asLocked = new Map<string, PackageJson>();
+  const runtime = new Map<string, PackageJson>();
+  for (const { folder, packageJson, omitted, isWhole } of packages) {
+    const locked = withInstallScripts(isWhole ? packageJson : { ...packageJson, scripts: {} });
+    // Members ask for each other by version. The root's would only make each bump a new install.
+    if (folder === root) delete locked.version;
+    asLocked.set(folder, locked);
+    runtime.set(folder, runtimePackageJson(locked, omitted));
+  }
+  const byLockedPath = [...runtime].map(([at, each]) => [posix.relative(root, at), each] as const);
+  const npmLockfile =
+    needs.npmLockfile && runtimeLockfile(needs.npmLockfile, new Map(byLockedPath));
+
   const local = localInputs(needs);
-  // Scripts, workspaces and packages in folders may reach for any file.
-  const readsAnything =
-    Object.keys(packageJson.scripts ?? {}).length > 0 ||
-    packageJson.workspaces ||
-    local.some((path) => statSync(join(needs.folder, path)).isDirectory());
-  const inputs = readsAnything
-    ? readdirSync(needs.folder).filter((name) => !/^node_modules$|^\.scratch-/.test(name))
-    : [...local, '.npmrc', 'yarn.lock'].filter((path) => existsSync(join(needs.folder, path)));
+  // Scripts and packages in folders may reach for any file.
+  const readsAll =
+    withCode ||
+    [...runtime.values()].some(({ scripts = {} }) => Object.keys(scripts).length > 0) ||
+    local.some((path) => statSync(join(files, path)).isDirectory());
+  const inputs = readsAll
+    ? readdirSync(files).filter((name) => !AGENTS_OWN.test(name))
+    : [...local, ...(await settingsOf(needs))].filter((path) => existsSync(join(files, path)));
   // Native add-ons are built for one platform and one version of Node.js.
   const platform = [process.platform, process.arch, process.versions.modules];
-  const id = hashOf(needs.folder, inputs, [packageJson, lockfile, platform]);
-  return { id, packageJson, lockfile, inputs };
+  const others = [...runtime].filter(([folder]) => folder !== '.');
+  const id = hashOf(files, inputs, [runtime.get('.'), npmLockfile, platform, ...others]);
+  return { id, inputs, readsAll, runtime, asLocked, npmLockfile };
 }

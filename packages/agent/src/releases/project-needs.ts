@@ -1,75 +1,105 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { LOCKFILES } from '@troupe/release/snapshot/ignore-rules';
+import { join, posix } from 'node:path';
+import { type PackageManager, packageManagerOf } from '@troupe/release/project/package-managers';
+import type { Dependency, Install, Layout } from '@troupe/release/snapshot/layout';
 import {
-  foldersUpFrom,
+  installedFolder,
   type PackageJson,
   readJsonFile,
   readPackageJson,
+  runtimeDependencies,
 } from '@troupe/release/snapshot/package-json';
-import { PACKAGE_NAME } from '@troupe/shared/process/installation';
+import { isInRange } from './version-range.js';
 
 export interface NpmLockfile {
   packages?: Record<string, PackageJson & { resolved?: string; link?: boolean }>;
 }
 
-/** What a release's package.json and lockfile ask for. */
-export interface ProjectNeeds {
+interface OwnPackage {
   folder: string;
   packageJson: PackageJson;
-  /** By name, the range or place of each package that it needs at run time. */
-  dependencies: [name: string, wanted: string][];
+  /** The dependencies that are not to be installed. */
+  omitted: string[];
+  /** False for a workspace's root of which only a few files were shipped. */
+  isWhole: boolean;
+}
+
+interface Wanted extends Dependency {
+  wanted: string;
+  isOptional: boolean;
+}
+
+/** What one install of a release has to provide. Its folders are relative to `files`. */
+export interface ProjectNeeds {
+  /** The release's copy of the snapshot's root. */
+  files: string;
+  /** The folder of the lockfile. */
+  root: string;
+  /** The root, then its members. */
+  packages: OwnPackage[];
+  /** What they need at run time, and the release does not link by itself. */
+  dependencies: Wanted[];
+  manager: PackageManager;
   lockfileName: string | undefined;
   /** Undefined for the lockfiles of other package managers. */
   npmLockfile: NpmLockfile | undefined;
 }
 
-export function readProjectNeeds(folder: string): ProjectNeeds {
-  const packageJson = readPackageJson(folder) ?? {};
-  const lockfileName = LOCKFILES.find((name) => existsSync(join(folder, name)));
-  const { dependencies, optionalDependencies } = packageJson;
-  return {
+export function readProjectNeeds(files: string, layout: Layout, install: Install): ProjectNeeds {
+  const { root } = install;
+  const members = install.members.filter((at) => existsSync(join(files, at, 'package.json')));
+  const namesAt = (list: readonly Dependency[], at: string): string[] =>
+    list.filter(({ folder }) => folder === at).map(({ name }) => name);
+  const packages = [root, ...members].map((folder) => ({
     folder,
-    packageJson,
-    dependencies: Object.entries({ ...dependencies, ...optionalDependencies }).filter(
-      ([name]) => name !== PACKAGE_NAME,
-    ),
-    lockfileName,
-    npmLockfile: lockfileName?.endsWith('.json')
-      ? readJsonFile(join(folder, lockfileName))
-      : undefined,
-  };
+    packageJson: readPackageJson(join(files, folder)) ?? {},
+    omitted: namesAt(layout.omitted, folder),
+    isWhole: folder !== root || folder === layout.project || members.length === 0,
+  }));
+  const dependencies = packages.flatMap(({ folder, packageJson, omitted }) => {
+    const provided = [...omitted, ...namesAt(layout.siblings, folder)];
+    return runtimeDependencies(packageJson)
+      .filter(([name]) => !provided.includes(name))
+      .map(([name, wanted]) => {
+        const isOptional = name in (packageJson.optionalDependencies ?? {});
+        return { folder, name, wanted, isOptional };
+      });
+  });
+  const { manager, lockfileName } = packageManagerOf(join(files, root));
+  const npmLockfile =
+    manager === 'npm' && lockfileName
+      ? readJsonFile<NpmLockfile>(join(files, root, lockfileName))
+      : undefined;
+  return { files, root, packages, dependencies, manager, lockfileName, npmLockfile };
 }
 
 /** The package that an import of `name` from within `folder` would find. */
-function findInstalled(folder: string, name: string): PackageJson | undefined {
-  for (const above of foldersUpFrom(folder)) {
-    const found = readPackageJson(join(above, 'node_modules', name));
-    if (found) return found;
-  }
-  return undefined;
+export function findInstalled(folder: string, name: string): PackageJson | undefined {
+  const found = installedFolder(folder, name);
+  return found === undefined ? undefined : readPackageJson(found);
 }
 
-function lockedVersion(needs: ProjectNeeds, name: string): string | undefined {
-  return needs.npmLockfile?.packages?.[`node_modules/${name}`]?.version;
+function lockedVersion(needs: ProjectNeeds, { folder, name }: Dependency): string | undefined {
+  const lockedAt = (at: string) =>
+    needs.npmLockfile?.packages?.[posix.join(at, 'node_modules', name)];
+  return (lockedAt(posix.relative(needs.root, folder)) ?? lockedAt(''))?.version;
 }
 
-/** True if the folder that was deployed is here, asks for the same packages, and has them. */
-export function originCanLend(needs: ProjectNeeds, origin: string): boolean {
-  const read = (folder: string): string | undefined => {
-    const file = join(folder, needs.lockfileName ?? 'package.json');
-    return existsSync(file) ? readFileSync(file, 'latin1') : undefined;
-  };
-  // A workspace's own packages lie within its folder, where the release's copy of it has none.
-  const locked = Object.keys(needs.npmLockfile?.packages ?? {});
-  if (locked.some((path) => /^(?!\.\.\/|node_modules\/).*\/node_modules\//.test(path)))
-    return false;
+/** True if `lender`, a folder laid out as the release is, asks for the same packages and has them. */
+export function canLend(needs: ProjectNeeds, lender: string): boolean {
+  const { files, root, lockfileName, packages } = needs;
+  const read = (file: string): string | undefined =>
+    existsSync(file) ? readFileSync(file, 'latin1') : undefined;
+  const compared = lockfileName
+    ? [join(root, lockfileName)]
+    : packages.map(({ folder }) => join(folder, 'package.json'));
   try {
-    if (!existsSync(origin) || read(origin) !== read(needs.folder)) return false;
-    return needs.dependencies.every(([name]) => {
-      const installed = findInstalled(origin, name);
-      if (!installed) return name in (needs.packageJson.optionalDependencies ?? {});
-      return installed.version === (lockedVersion(needs, name) ?? installed.version);
+    if (!existsSync(join(lender, root))) return false;
+    if (compared.some((path) => read(join(lender, path)) !== read(join(files, path)))) return false;
+    return needs.dependencies.every((dependency) => {
+      const installed = findInstalled(join(lender, dependency.folder), dependency.name);
+      if (!installed) return dependency.isOptional;
+      return installed.version === (lockedVersion(needs, dependency) ?? installed.version);
     });
   } catch {
     // It belongs to another user, or an install is under way in it.
@@ -79,26 +109,13 @@ export function originCanLend(needs: ProjectNeeds, origin: string): boolean {
 
 /** True if imports from `folder` find every package, in the locked version or the wanted range. */
 export function installHasAll(needs: ProjectNeeds, folder: string): boolean {
-  return needs.dependencies.every(([name, wanted]) => {
-    const version = findInstalled(folder, name)?.version;
+  return needs.dependencies.every((dependency) => {
+    // Only its own package manager knows which versions another kind of lockfile holds.
+    if (needs.lockfileName && !needs.npmLockfile) return false;
+    const version = findInstalled(folder, dependency.name)?.version;
     // A path, a URL or an alias may be anything, whatever its name and version say.
-    if (version === undefined || /[:/]/.test(wanted)) return false;
-    const locked = lockedVersion(needs, name);
-    return locked === undefined ? isInRange(version, wanted) : version === locked;
+    if (version === undefined || /[:/]/.test(dependency.wanted)) return false;
+    const locked = lockedVersion(needs, dependency);
+    return locked === undefined ? isInRange(version, dependency.wanted) : version === locked;
   });
-}
-
-/** Knows the ranges that npm itself writes. Any other is left for npm to judge. */
-export function isInRange(version: string, range: string): boolean {
-  if (range === version || range === '*' || range === '' || range === 'latest') return true;
-  const [, operator, digits] = /^(\^|~|>=)?(\d+(?:\.\d+){0,2})$/.exec(range) ?? [];
-  if (!digits || version.includes('-')) return false;
-  const least = digits.split('.').map(Number);
-  const found = version.split('.').map(Number);
-  const differsAt = least.findIndex((part, index) => part !== found[index]);
-  if (differsAt === -1) return true;
-  if (!operator || (found[differsAt] ?? 0) < (least[differsAt] ?? 0)) return false;
-  if (operator === '>=') return true;
-  // A caret holds the parts up to the first that is not zero; a tilde holds two.
-  return operator === '~' ? differsAt === 2 : least.slice(0, differsAt).some((part) => part > 0);
 }

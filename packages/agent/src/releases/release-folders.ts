@@ -1,5 +1,5 @@
-import { mkdir, readdir, realpath, stat, utimes } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { mkdir, readdir, stat, utimes } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
 import type { Source } from '@troupe/protocol/control/application';
 import { BlobStore } from '@troupe/release/blobs/blob-store';
 import { OperatorError } from '@troupe/shared/errors/operator-error';
@@ -7,8 +7,9 @@ import { messageOf } from '@troupe/shared/errors/thrown';
 import type { Logger } from '@troupe/shared/log/logger';
 import type { Store } from '@troupe/store/store';
 import { makeFolderOnce, removeFolder } from './atomic-folder.js';
+import { linkedFolders } from './linked-folders.js';
 import { providePackages } from './provide-packages.js';
-import { PROJECT_FOLDER, unpack } from './unpack.js';
+import { unpack } from './unpack.js';
 
 /** Agents may share a state folder, so each keeps touching what it uses, and the rest expires. */
 const UNUSED_FOR_MS = 60 * 60_000;
@@ -93,7 +94,6 @@ export class ReleaseFolders {
 
   async #prepare({ hash, origin }: SnapshotSource, onProgress: Progress): Promise<string> {
     const folder = this.#folderOf(hash);
-    const project = join(folder, PROJECT_FOLDER);
     try {
       await this.#useAsLinked(hash);
       await this.#touch();
@@ -101,7 +101,8 @@ export class ReleaseFolders {
       await makeFolderOnce(folder, async (scratch) =>
         unpack(new BlobStore(await this.store()), hash, scratch, onProgress),
       );
-      this.#use(hash, await providePackages(project, origin, this.#packages, onProgress));
+      const project = await providePackages(folder, origin, this.#packages, onProgress);
+      await this.#useAsLinked(hash);
       await this.#touch();
       return project;
     } catch (error) {
@@ -117,8 +118,7 @@ export class ReleaseFolders {
   /** The release may have been prepared before this agent started, or by another. */
   async #useAsLinked(hash: string): Promise<void> {
     const folder = this.#folderOf(hash);
-    const modules = await realpath(join(folder, PROJECT_FOLDER, 'node_modules')).catch(() => {});
-    this.#use(hash, modules ? [folder, dirname(modules)] : [folder]);
+    this.#use(hash, [folder, ...(await linkedFolders(folder))]);
   }
 
   async #touch(): Promise<void> {

@@ -5,7 +5,9 @@ import type { SnapshotFile } from '@troupe/release/snapshot/file-list';
 import { inParallel } from '@troupe/shared/async/in-parallel';
 import { formatBytes } from '@troupe/shared/bytes/format-bytes';
 
-export const PROJECT_FOLDER = 'project';
+/** The snapshot's root, in a release's folder. */
+export const FILES_FOLDER = 'project';
+export const LAYOUT_FILE = 'layout.json';
 
 /** Writes a snapshot's files to `project/` in `folder`. */
 export async function unpack(
@@ -14,7 +16,7 @@ export async function unpack(
   folder: string,
   onProgress: (message: string) => void,
 ): Promise<void> {
-  const { files, links, inheritedType } = await blobs.fileList(snapshotHash);
+  const { files, links, inheritedType, layout } = await blobs.fileList(snapshotHash);
   const totalBytes = files.reduce((sum, { bytes }) => sum + bytes, 0);
   onProgress(`fetching the release's files (${formatBytes(totalBytes)})`);
 
@@ -23,8 +25,9 @@ export async function unpack(
   const packageJson = JSON.stringify({ type: inheritedType });
   await writeFile(join(folder, 'package.json'), packageJson, { flush: true });
   await writeFile(join(folder, 'tsconfig.json'), '{}', { flush: true });
+  if (layout) await writeFile(join(folder, LAYOUT_FILE), JSON.stringify(layout), { flush: true });
 
-  const project = join(folder, PROJECT_FOLDER);
+  const project = join(folder, FILES_FOLDER);
   const parents = new Set([...files, ...links].map(({ path }) => dirname(join(project, path))));
   for (const parent of [project, ...parents]) await mkdir(parent, { recursive: true });
   await inParallel(files, (file) => writeFromBlobs(blobs, file, join(project, file.path)));

@@ -1,12 +1,13 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
-import { basename, dirname, relative, resolve, sep } from 'node:path';
+import { basename, dirname, resolve } from 'node:path';
 import {
   foldersUpFrom,
+  holds,
+  isTroupe,
   nearestPackageFolder,
-  readPackageJson,
+  pathFrom,
 } from '@troupe/release/snapshot/package-json';
 import { closestName } from '@troupe/release/spec/suggest';
-import { PACKAGE_NAME } from '@troupe/shared/process/installation';
 import type { Target } from './target.js';
 
 export const MODULE_EXTENSION = /\.([cm]?[jt]s|[jt]sx)$/i;
@@ -47,10 +48,6 @@ function importedFiles(module: string): Set<string> {
   return files;
 }
 
-function holds(folder: string, file: string): boolean {
-  return foldersUpFrom(dirname(file)).includes(folder);
-}
-
 /**
  * The project is the nearest package above the module. Where there is none, or it is Troupe's own
  * checkout, it is the config's folder or else the module's, widened to hold all relative imports.
@@ -61,12 +58,12 @@ export function findProject(
 ): Pick<Target, 'projectFolder' | 'module'> {
   const module = realpathSync(modulePath);
   let projectFolder = nearestPackageFolder(dirname(module));
-  if (!projectFolder || readPackageJson(projectFolder)?.name === PACKAGE_NAME) {
+  if (!projectFolder || isTroupe(projectFolder)) {
     const configFolder = configFile && realpathSync(dirname(configFile));
     const start = configFolder && holds(configFolder, module) ? configFolder : dirname(module);
     const files = [...importedFiles(module)];
     const holdsAll = (folder: string): boolean => files.every((file) => holds(folder, file));
     projectFolder = foldersUpFrom(start).find(holdsAll) ?? start;
   }
-  return { projectFolder, module: relative(projectFolder, module).split(sep).join('/') };
+  return { projectFolder, module: pathFrom(projectFolder, module) };
 }

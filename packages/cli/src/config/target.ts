@@ -7,7 +7,7 @@ export const DEFAULT_APPLICATION = 'default';
 export interface Target {
   name: string;
   routePrefix: string;
-  /** An absolute path: what `deploy` ships, and the working folder of replicas. */
+  /** An absolute path: the working folder of replicas, which `deploy` ships whole. */
   projectFolder: string;
   /** Relative to the project folder, with forward slashes. */
   module: string;

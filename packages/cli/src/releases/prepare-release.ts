@@ -1,4 +1,5 @@
 import type { Release, Source } from '@troupe/protocol/control/application';
+import type { Feature } from '@troupe/protocol/control/features';
 import type { Target } from '../config/target.js';
 import { readManifest } from './read-manifest.js';
 
@@ -8,12 +9,16 @@ export interface Prepared {
   warnings: string[];
 }
 
-export async function prepareRelease(target: Target, source: Source): Promise<Prepared> {
+export async function prepareRelease(
+  target: Target,
+  source: Source,
+  uses: Feature[] = [],
+): Promise<Prepared> {
   const [manifest, { makeRelease }] = await Promise.all([
     readManifest(target),
     import('@troupe/release/spec/make-release'),
   ]);
-  return { name: target.name, ...makeRelease({ ...target, source, manifest }) };
+  return { name: target.name, ...makeRelease({ ...target, source, manifest, uses }) };
 }
 
 /** Releases that run the files where they are. A new `stamp` restarts their replicas. */

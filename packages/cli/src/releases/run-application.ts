@@ -1,6 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import { messageOf } from '@troupe/shared/errors/thrown';
-import { loadTargets, type TargetFlags } from '../config/load-targets.js';
+import { loadTargets, type Target, type TargetFlags } from '../config/load-targets.js';
 import type { ServerFlags } from '../flags.js';
 import { serveUntilStopped } from '../roles/serve-until-stopped.js';
 import { printBanner } from './banner.js';
@@ -41,18 +41,39 @@ export async function runApplication(file: string, flags: RunFlags): Promise<voi
       const kept = announced ? 'The running replicas go on serving.' : 'Waiting for a change.';
       log.error(`${messageOf(error)}\n${kept}`);
     };
-    const folders = [dirname(resolve(file)), ...targets.map(({ projectFolder }) => projectFolder)];
-    const stopWatching = watchFiles(folders, (paths, watched) => {
+    const watcher = watchFiles((paths, watched) => {
       const { configFile } = targets[0] ?? {};
-      const code = paths.filter((path) => path !== configFile && isCode(path, watched));
+      const code = paths.filter(
+        (path) => path !== configFile && (sources.has(path) || isCode(path, watched)),
+      );
       if (code.length === 0 && !paths.includes(configFile ?? '')) return;
       saves++;
       // The config file is not code: a change to it restarts only what it must.
       if (code.length > 0) codeStamp = `${saves}`;
       log.info('Reloading', { file: code[0] ?? configFile });
-      rollOut(loadTargets(file, flags).then((now) => prepareInPlace(now, codeStamp))).catch(report);
+      const reloading = loadTargets(file, flags).then(watchSources);
+      rollOut(reloading.then((now) => prepareInPlace(now, codeStamp))).catch(report);
     });
-    roles.onStop(stopWatching);
-    rollOut(first).catch(report);
+    const sources = new Set<string>();
+
+    /** After each save as well, because the save may have added an import. */
+    async function watchSources(now: Target[]): Promise<Target[]> {
+      const { findExtent } = await import('@troupe/release/project/find-extent');
+      watcher.add(now.map(({ projectFolder }) => projectFolder));
+      for (const { projectFolder, module } of now) {
+        const {
+          folders = [],
+          imported = [],
+          configs = [],
+        } = (await findExtent(projectFolder, module)) ?? {};
+        for (const path of [...imported, ...configs]) sources.add(path);
+        watcher.add(folders, [...imported, ...configs]);
+      }
+      return now;
+    }
+
+    watcher.add([dirname(resolve(file))]);
+    roles.onStop(watcher.stop);
+    rollOut(watchSources(targets).then(() => first)).catch(report);
   });
 }

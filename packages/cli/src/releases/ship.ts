@@ -1,12 +1,15 @@
 import { resolve } from 'node:path';
 import type { ApplicationStatus } from '@troupe/protocol/control/status';
 import { uploadSnapshot } from '@troupe/release/blobs/upload-snapshot';
+import { findExtent } from '@troupe/release/project/find-extent';
 import { type Snapshot, takeSnapshot } from '@troupe/release/snapshot/take-snapshot';
 import { formatBytes } from '@troupe/shared/bytes/format-bytes';
 import { OperatorError } from '@troupe/shared/errors/operator-error';
 import { plainText } from '@troupe/shared/log/format';
 import type { AdminClient } from '../client/admin-client.js';
+import { refuseShippedSecrets, secretFilesOf } from '../config/shipped-secrets.js';
 import type { Target } from '../config/target.js';
+import { describeSnapshot } from './describe-snapshot.js';
 import { type Prepared, prepareRelease } from './prepare-release.js';
 
 const PROGRESS_PERIOD_MS = 1000;
@@ -32,14 +35,14 @@ export async function pack(
       );
     }
     const exclude = [resolve(stateDir), ...(configFile ? [configFile] : [])];
-    const snapshot = await takeSnapshot(projectFolder, { exclude, required: [module] });
+    const extent = await findExtent(projectFolder, module);
+    const snapshot = await takeSnapshot(projectFolder, { exclude, required: [module], extent });
     const source = { kind: 'snapshot', hash: snapshot.hash, origin: snapshot.folder } as const;
-    const prepared = await prepareRelease(target, source);
+    const prepared = await prepareRelease(target, source, snapshot.layout ? ['workspaces'] : []);
+    refuseShippedSecrets(secretFilesOf(prepared.release), snapshot);
     for (const warning of prepared.warnings) say.warn(warning);
     if (!shipments.some((earlier) => earlier.snapshot.hash === snapshot.hash)) {
-      for (const { path, bytes } of snapshot.leftOut) {
-        say.warn(`Left out ${path} (${formatBytes(bytes)}), which is ignored. See .troupeignore.`);
-      }
+      describeSnapshot(snapshot, extent, say);
     }
     shipments.push({ ...prepared, snapshot });
   }

@@ -1,5 +1,5 @@
 import { type FSWatcher, readdirSync, readFileSync, statSync, watch } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 
 /** An editor's save is several events, and a formatter or a checkout touches many files. */
 const SETTLE_MS = 50;
@@ -24,13 +24,21 @@ export function isCode(path: string, folders: readonly string[]): boolean {
   });
 }
 
-/** Calls back with the paths that changed under the folders. Returns a function that stops it. */
+export interface FileWatcher {
+  /** Watches all that is under these folders, and these single files, from now on. */
+  add(folders: readonly string[], files?: readonly string[]): void;
+  stop(): void;
+}
+
+/** Calls back with the paths that changed. */
 export function watchFiles(
-  roots: readonly string[],
   onChange: (paths: string[], watchedFolders: string[]) => void,
-): () => void {
+): FileWatcher {
   // Not `recursive`: on Linux that walks node_modules too, and misses files saved by renaming.
   const watchers = new Map<string, FSWatcher>();
+  const fileWatchers = new Map<string, FSWatcher>();
+  const singleFiles = new Set<string>();
+  let stopped = false;
   const changed = new Set<string>();
   let timer: NodeJS.Timeout | undefined;
   const isSkipped = (name: string): boolean => name === 'node_modules' || name.startsWith('.');
@@ -41,6 +49,10 @@ export function watchFiles(
     watchers.get(path)?.close();
     watchers.delete(path);
     add(path);
+    note(path);
+  }
+
+  function note(path: string): void {
     changed.add(path);
     clearTimeout(timer);
     timer = setTimeout(() => {
@@ -65,9 +77,34 @@ export function watchFiles(
     }
   }
 
-  for (const root of roots) add(root);
-  return () => {
-    clearTimeout(timer);
-    for (const watcher of watchers.values()) watcher.close();
+  /** By way of its folder, because a watch on the file itself ends when a save replaces it. */
+  function addFile(file: string): void {
+    const folder = dirname(file);
+    singleFiles.add(file);
+    if (fileWatchers.has(folder) || fileWatchers.size >= MAX_FOLDERS) return;
+    try {
+      const watcher = watch(folder, (_event, name) => {
+        if (name && singleFiles.has(join(folder, name))) note(join(folder, name));
+      });
+      fileWatchers.set(
+        folder,
+        watcher.on('error', () => {}),
+      );
+    } catch {
+      // As for a folder.
+    }
+  }
+
+  return {
+    add(folders, files = []) {
+      if (stopped) return;
+      for (const file of files) addFile(file);
+      for (const folder of folders) add(folder);
+    },
+    stop() {
+      stopped = true;
+      clearTimeout(timer);
+      for (const watcher of [...watchers.values(), ...fileWatchers.values()]) watcher.close();
+    },
   };
 }

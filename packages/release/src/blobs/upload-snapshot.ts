@@ -29,19 +29,20 @@ interface Blob {
   read(): Promise<Uint8Array>;
 }
 
-function blobsOf({ files, links, inheritedType, folder }: Snapshot): Blob[] {
+function blobsOf(snapshot: Snapshot): Blob[] {
+  const { files, links, inheritedType, layout } = snapshot;
   const blobs = new Map<string, Blob>();
   for (const file of files) {
     for (const [index, hash] of file.chunks.entries()) {
       const read = async (): Promise<Uint8Array> => {
-        const chunk = await readChunk(folder, file, index);
+        const chunk = await readChunk(snapshot.locate(file.path), file, index);
         if (hashBlob(chunk) !== hash) throw changedMeanwhile(file.path);
         return chunk;
       };
       blobs.set(hash, { hash, bytes: chunkBytes(file, index), read });
     }
   }
-  for (const [hash, content] of encodeFileList({ files, links, inheritedType }).blobs) {
+  for (const [hash, content] of encodeFileList({ files, links, inheritedType, layout }).blobs) {
     blobs.set(hash, { hash, bytes: content.length, read: async () => content });
   }
   return [...blobs.values()];

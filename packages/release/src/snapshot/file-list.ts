@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { OperatorError } from '@troupe/shared/errors/operator-error';
+import { isLayout, type Layout, pathsOfLayout } from './layout.js';
 
 /** Written into each snapshot. Raise it for any change that an older reader would misread. */
 const FORMAT_VERSION = 1;
@@ -9,7 +10,7 @@ export const MAX_SNAPSHOT_BYTES = 256 * 1024 * 1024;
 export const BLOB_HASH_PATTERN = /^[\da-f]{64}$/;
 
 export interface SnapshotFile {
-  /** Relative to the project folder, with forward slashes. */
+  /** Relative to the snapshot's root, with forward slashes. */
   path: string;
   /** 0o755 or 0o644, so that a umask cannot change the hash. */
   mode: number;
@@ -20,7 +21,7 @@ export interface SnapshotFile {
 
 export interface SnapshotLink {
   path: string;
-  /** Relative to the project folder, like `path`; `.` for the folder itself. */
+  /** Relative to the snapshot's root, like `path`; `.` for the root itself. */
   target: string;
 }
 
@@ -29,6 +30,8 @@ export interface FileList {
   links: SnapshotLink[];
   /** The `type` that a project with no package.json of its own inherited where it was written. */
   inheritedType?: 'module';
+  /** Absent when the snapshot is the project folder and nothing more. */
+  layout?: Layout;
 }
 
 export function hashBlob(bytes: Uint8Array): string {
@@ -99,7 +102,7 @@ function isHashList(value: unknown): value is string[] {
 }
 
 function isFileList(value: object): value is FileList {
-  const { files, links } = value as Partial<FileList>;
+  const { files, links, layout } = value as Partial<FileList>;
   const isFile = (file: SnapshotFile | null): boolean =>
     isHashList(file?.chunks) &&
     Number.isInteger(file.bytes) &&
@@ -107,14 +110,15 @@ function isFileList(value: object): value is FileList {
     file.chunks.length === Math.ceil(file.bytes / MAX_BLOB_BYTES) &&
     (file.mode === 0o644 || file.mode === 0o755);
   if (!Array.isArray(files) || !files.every(isFile)) return false;
+  if (layout !== undefined && !isLayout(layout)) return false;
   const totalBytes = files.reduce((sum, { bytes }) => sum + bytes, 0);
   return totalBytes <= MAX_SNAPSHOT_BYTES && Array.isArray(links) && links.every(Boolean);
 }
 
-function checkPaths({ files, links }: FileList): void {
+function checkPaths({ files, links, layout }: FileList): void {
   const paths = [...files, ...links].map(({ path }) => path);
-  const targets = links.map(({ target }) => target).filter((target) => target !== '.');
-  for (const path of [...paths, ...targets]) {
+  const targets = [...links.map(({ target }) => target), ...(layout ? pathsOfLayout(layout) : [])];
+  for (const path of [...paths, ...targets.filter((target) => target !== '.')]) {
     if (isInsidePath(path)) continue;
     throw new OperatorError(`The path ${JSON.stringify(path)} would leave the release's folder.`);
   }

@@ -2,21 +2,14 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { decodeText } from '@troupe/shared/bytes/text';
 import ignore, { type Ignore } from 'ignore';
+import { LOCKFILES } from '../project/package-managers.js';
 
 const NEVER_SHIPPED = /^(node_modules|\.git|\.troupe|\.env.*)$/;
 /** Config files hold `env` values, and editing one is no change of code. */
 const CONFIG_FILE = /^troupe(\.[\w-]+)?\.(ya?ml|json)$/;
 
-export const LOCKFILES = [
-  'npm-shrinkwrap.json',
-  'package-lock.json',
-  'pnpm-lock.yaml',
-  'yarn.lock',
-  'bun.lock',
-];
-
 /** Whatever the ignore files say: without these, an agent could not provide the right packages. */
-const ALWAYS_SHIPPED = new Set(['package.json', ...LOCKFILES]);
+export const ALWAYS_SHIPPED = ['package.json', ...LOCKFILES];
 
 export function isNeverShipped(name: string): boolean {
   return NEVER_SHIPPED.test(name) || CONFIG_FILE.test(name);
@@ -25,6 +18,7 @@ export function isNeverShipped(name: string): boolean {
 interface Layer {
   /** The folder of the ignore file: empty, or ending in a slash. */
   prefix: string;
+  fileName: string;
   patterns: Ignore;
 }
 
@@ -41,14 +35,19 @@ export class IgnoreRules {
     const name = this.fileNames.find((each) => existsSync(join(this.root, prefix, each)));
     if (!name) return this;
     const text = decodeText(readFileSync(join(this.root, prefix, name)));
-    const layer = { prefix, patterns: ignore({ ignorecase: false }).add(text) };
+    const layer = { prefix, fileName: name, patterns: ignore({ ignorecase: false }).add(text) };
     const fileNames = name === '.troupeignore' ? [name] : this.fileNames;
     return new IgnoreRules(this.root, [layer, ...this.layers], fileNames);
   }
 
+  /** What is left of the rules for something that is shipped whatever git makes of it. */
+  withoutGit(): IgnoreRules {
+    const layers = this.layers.filter(({ fileName }) => fileName !== '.gitignore');
+    return new IgnoreRules(this.root, layers, this.fileNames);
+  }
+
   /** A folder's path ends in a slash. */
   ignores(path: string): boolean {
-    if (ALWAYS_SHIPPED.has(path)) return false;
     for (const { prefix, patterns } of this.layers) {
       const { ignored, unignored } = patterns.test(path.slice(prefix.length));
       if (ignored || unignored) return ignored;

@@ -1,9 +1,11 @@
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
-import { join, relative, sep } from 'node:path';
+import { join } from 'node:path';
 import { formatBytes } from '@troupe/shared/bytes/format-bytes';
 import { OperatorError } from '@troupe/shared/errors/operator-error';
 import { isInsidePath, MAX_SNAPSHOT_BYTES, type SnapshotLink } from './file-list.js';
 import { IgnoreRules, isNeverShipped } from './ignore-rules.js';
+import { pathFrom } from './package-json.js';
+import type { Selection } from './selection.js';
 
 const MAX_FILES = 100_000;
 const LARGE_FILE_BYTES = 1024 * 1024;
@@ -25,8 +27,12 @@ export interface ProjectFiles {
 
 const largestFirst = (a: SizedFile, b: SizedFile): number => b.bytes - a.bytes;
 
-/** What a snapshot of `root`, a real path, takes and leaves. `excluded` has real paths too. */
-export function listProjectFiles(root: string, excluded: ReadonlySet<string>): ProjectFiles {
+/** What a snapshot takes and leaves. `excluded` has real paths. */
+export function listProjectFiles(
+  selection: Selection,
+  excluded: ReadonlySet<string>,
+): ProjectFiles {
+  const { root } = selection;
   const found: ProjectFiles = { files: [], links: [], leftOut: [] };
   let totalBytes = 0;
   let ignoredEntries = 0;
@@ -57,12 +63,14 @@ export function listProjectFiles(root: string, excluded: ReadonlySet<string>): P
     const rules = outerRules.enter(prefix);
     for (const entry of entriesOf(prefix)) {
       const path = prefix + entry.name;
-      if (rules.ignores(entry.isDirectory() ? `${path}/` : path)) {
+      if (!selection.reaches(path)) continue;
+      const innerRules = selection.admit(path, entry.isDirectory(), rules);
+      if (!innerRules) {
         noteIgnored(path, entry.isDirectory());
       } else if (!isInsidePath(path)) {
         throw new OperatorError(`The name ${path} cannot be shipped. Rename it, or ignore it.`);
-      } else if (entry.isDirectory()) visit(`${path}/`, rules);
-      else if (entry.isSymbolicLink()) found.links.push(...followLink(root, path));
+      } else if (entry.isDirectory()) visit(`${path}/`, innerRules);
+      else if (entry.isSymbolicLink()) found.links.push(...followLink(selection, path));
       else if (entry.isFile()) {
         const { size, mode } = statSync(join(root, path));
         found.files.push({ path, bytes: size, mode: mode & 0o100 ? 0o755 : 0o644 });
@@ -77,14 +85,16 @@ export function listProjectFiles(root: string, excluded: ReadonlySet<string>): P
   return found;
 }
 
-function followLink(root: string, path: string): SnapshotLink[] {
+function followLink(selection: Selection, path: string): SnapshotLink[] {
+  const { root } = selection;
   // Editors leave links to nothing as lock files.
   if (!existsSync(join(root, path))) return [];
   const real = realpathSync(join(root, path));
-  const target = relative(root, real).split(sep).join('/') || '.';
-  if (target === '.' || isInsidePath(target)) return [{ path, target }];
+  const target = pathFrom(root, real);
+  if ((target === '.' || isInsidePath(target)) && selection.covers(target))
+    return [{ path, target }];
   throw new OperatorError(
-    `${path} is a link to ${real}, outside the project folder ${root}. ` +
+    `${path} is a link to ${real}, outside the project folder ${selection.project}. ` +
       'Copy that into the project, or name the link in .troupeignore.',
   );
 }
