@@ -15,15 +15,16 @@ import { messageOf } from '@troupe/shared/errors/thrown';
 import { isLoopback } from '@troupe/shared/process/listen';
 import { readToken } from '../admin-token.js';
 import type { ClientFlags } from '../flags.js';
+import { type HttpAnswer, httpRequest } from './http-request.js';
 
 const REQUEST_TIMEOUT_MS = 60_000;
 /** How long a request is sent again. It is longer than a standby takes to become the leader. */
 const RETRY_PATIENCE_MS = 12_000;
 const RETRY_MS = 250;
 /** How a connection fails once it was made, when the request may have been carried out. */
-const BROKEN_CONNECTION = new Set(['ECONNRESET', 'EPIPE', 'UND_ERR_SOCKET']);
+const BROKEN_CONNECTION = new Set(['ECONNRESET', 'EPIPE']);
 
-type Send = (request: AdminRequest) => Promise<{ status: number; body: Uint8Array }>;
+type Send = (request: AdminRequest) => Promise<HttpAnswer>;
 
 /** The controller could not be reached, or could not answer just now. Asking again may work. */
 export class ControllerUnavailable extends OperatorError {}
@@ -42,13 +43,12 @@ export class AdminClient implements BlobTarget {
       token ?? (isThisMachine(new URL(address).hostname) ? readToken(stateDir) : undefined);
     return new AdminClient(async ({ method, url, body }) => {
       try {
-        const response = await fetch(address + url, {
+        return await httpRequest(new URL(address + url), {
           method,
           headers: bearer === undefined ? {} : { authorization: `Bearer ${bearer}` },
-          body: body.length > 0 ? body : null,
+          body,
           signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
         });
-        return { status: response.status, body: new Uint8Array(await response.arrayBuffer()) };
       } catch (error) {
         const cause = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
         throw new (BROKEN_CONNECTION.has(cause.code ?? '') ? ReplyLost : ControllerUnavailable)(
