@@ -11,6 +11,7 @@ import {
 } from 'node:http';
 import type { Socket } from 'node:net';
 import { withoutHopByHop } from '@troupe/protocol/call/hop-by-hop';
+import { currentScope } from '../scope.js';
 import { MemorySocket } from './memory-socket.js';
 import { toResponse } from './to-response.js';
 
@@ -25,6 +26,7 @@ export async function exchange(request: Request, listener: Listener): Promise<Re
   signal.throwIfAborted();
 
   const [ours, theirs] = MemorySocket.pair();
+  theirs.remoteAddress = currentScope()?.context.client?.address;
   theirs.encrypted = request.url.startsWith('https:');
   const hangUp = AsyncResource.bind(() => void theirs.destroy());
   signal.addEventListener('abort', hangUp);
