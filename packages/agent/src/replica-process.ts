@@ -6,8 +6,9 @@ import type { FromReplica, ToReplica } from '@troupe/protocol/agent/messages';
 import { finishesWithin } from '@troupe/shared/async/deferred';
 import { OperatorError } from '@troupe/shared/errors/operator-error';
 import { builtFile } from '@troupe/shared/process/installation';
+import { userCodeExecArgv } from '@troupe/shared/process/preload';
 import { type OutputOptions, readOutput } from './output/output-reader.js';
-import { killGroup, type Reaper } from './reaper.js';
+import type { Family, Reaper } from './reaper.js';
 
 /** A process that the replica started may hold its pipes open, so the wait for them is bounded. */
 const LAST_OUTPUT_WAITS = 10;
@@ -25,11 +26,11 @@ export interface ForkOptions {
 export class ReplicaProcess {
   /** Resolves with how the process ended and what it last wrote, worded for an operator. */
   readonly ended: Promise<string>;
-  #alive = true;
 
   private constructor(
     private readonly child: ChildProcess,
     readonly pid: number,
+    private readonly family: Family,
     options: ForkOptions,
   ) {
     child.on('message', options.onMessage);
@@ -42,17 +43,19 @@ export class ReplicaProcess {
     if (!existsSync(projectFolder)) {
       throw new OperatorError(`The project folder ${projectFolder} does not exist.`);
     }
+    const family = options.reaper.newFamily(env);
     const child = fork(builtFile('replica.js'), [output.fields.replica], {
       cwd: projectFolder,
-      env,
-      execArgv: [],
+      env: family.env,
+      execArgv: userCodeExecArgv(),
       // A process group of its own: Ctrl-C must reach only the agent, which drains replicas in order.
       detached: true,
       stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
     });
+    family.adopt(child);
     // Without a process id the fork has failed, and this rejects with the cause.
     if (child.pid === undefined) await once(child, 'spawn');
-    return new ReplicaProcess(child, child.pid as number, options);
+    return new ReplicaProcess(child, child.pid as number, family, options);
   }
 
   send(message: ToReplica): void {
@@ -62,18 +65,14 @@ export class ReplicaProcess {
 
   /** Kills it, and whatever it has started. */
   kill(): void {
-    if (this.#alive) killGroup(this.pid);
+    this.family.kill();
   }
 
-  async #watch({ reaper, output: outputOptions }: ForkOptions): Promise<string> {
-    const { child, pid } = this;
-    reaper.watch(pid);
+  async #watch({ output: outputOptions }: ForkOptions): Promise<string> {
+    const { child } = this;
     const output = readOutput(child as { stdout: Readable; stderr: Readable }, outputOptions);
     const closed = new Promise((resolve) => child.once('close', resolve));
     const [code, signal] = await once(child, 'exit');
-    this.kill();
-    this.#alive = false;
-    reaper.forget(pid);
     // Many short waits: a stall of the agent could use up a single long one with nothing read.
     for (let wait = 0; wait < LAST_OUTPUT_WAITS; wait++) {
       if (await finishesWithin(closed, LAST_OUTPUT_WAIT_MS)) break;

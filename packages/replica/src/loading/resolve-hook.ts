@@ -1,2 +1,3 @@
-// The module that `module.register` loads on its own thread.
-export { resolveAsync as resolve } from './resolve-packages.js';
+// The entry that `module.register` loads on its own thread, and assets/preload.mjs in a user's.
+export { loadAsync as load, resolveAsync as resolve } from './hooks/import-hooks.js';
+export { installHooks } from './hooks/install-hooks.js';

@@ -1,5 +1,6 @@
 // The entry of a replica process. Its agent forks it, and steers it over the IPC channel.
 
+import type { HelperNews } from '@troupe/protocol/agent/helper-news';
 import type { FromReplica, Launch, ToReplica } from '@troupe/protocol/agent/messages';
 import { describeVersionMismatch, FIRST_VERSION } from '@troupe/protocol/agent/messages';
 import { deferred } from '@troupe/shared/async/deferred';
@@ -10,22 +11,19 @@ import { startTracing } from '@troupe/shared/tracing/start-tracing';
 import { tracer } from '@troupe/shared/tracing/tracer';
 import { openTransport } from '@troupe/transport/open-transport';
 import { describeUserError } from '../loading/describe-error.js';
+import { hideParent } from '../loading/hide-parent.js';
 import { loadApplication } from '../loading/load-application.js';
 import { openInspector } from './post-mortem.js';
 import { Replica } from './replica.js';
 import { captureOutput } from './replica-output.js';
+import { reportHelpers } from './report-helpers.js';
 
-const send = process.send?.bind(process);
-// Libraries that find `process.send` take it that their own parent is listening.
-process.send = undefined;
-
-function tell(message: FromReplica): void {
-  send?.(message, undefined, {}, () => {});
-}
+const tell = hideParent<FromReplica | HelperNews>();
+reportHelpers(tell);
 
 function exitWith(reason: 'start_failed' | 'crashed', thrown: unknown): void {
   const message: FromReplica = { type: 'failing', reason, message: describeUserError(thrown) };
-  send?.(message, undefined, {}, () => process.exit(1));
+  tell(message, () => process.exit(1));
 }
 
 /** The agent's messages are kept here until the module has loaded and `obey` can act on them. */
@@ -53,7 +51,7 @@ async function run(launch: Launch): Promise<void> {
   const cut = deferred<string>();
   obey = (message) => {
     if (message.type === 'routes') replica.setRoutes(message.routes);
-    else if (message.type === 'spec') replica.setSpec(message.spec);
+    else if (message.type === 'spec') replica.setSpec(message.spec, message.release);
     else if (message.type === 'drain') drainRequested.resolve();
     else if (message.type === 'cut') cut.resolve(message.cause);
   };

@@ -7,7 +7,7 @@ interface SyncHooks {
 
 /**
  * For each major version before 26, the first release whose `registerHooks` loads CommonJS
- * correctly. tsx moves to `registerHooks` at these same releases, so one process has one kind of hook.
+ * correctly.
  */
 const FIRST_SOUND_RELEASE: Record<string, string> = { 22: '22.22.3', 24: '24.11.1', 25: '25.1.0' };
 const ALWAYS_SOUND_FROM_MAJOR = 26;
