@@ -46,6 +46,13 @@ describe('restarting', () => {
     assert.throws(() => restart(cluster, 'Modle'), /Did you mean "Model"/);
   });
 
+  it('does not wait for another deployment that cannot run', () => {
+    const cluster = new SimulatedCluster({ a: {}, b: { gpu: 1 } });
+    cluster.deploy(release('v1', { Api: {}, Model: { resources: { gpu: 1 } } }));
+    cluster.fleet.leave('b', true);
+    assert.deepEqual(restart(cluster, 'Api'), ['start Api v1', 'stop Api v1']);
+  });
+
   it('is neither undone nor repeated by a deploy that changes only settings', () => {
     const cluster = serving('v1');
     cluster.record = restarted(cluster.record, 'Model', 'a');

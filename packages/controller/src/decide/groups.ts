@@ -16,8 +16,11 @@ import {
 
 /** One revision of one deployment that an application wants running, and the replicas it has. */
 export interface Group {
-  /** `shared` is a deployment that a rollout changes in nothing that needs a restart. */
-  role: 'current' | 'next' | 'shared';
+  /**
+   * `shared` is a deployment that a rollout changes in nothing that needs new replicas. A
+   * `bystander` is one that a restart leaves out: it is neither woken nor waited for.
+   */
+  role: 'current' | 'next' | 'shared' | 'bystander';
   release: Release;
   spec: DeploymentSpec;
   target: number;
@@ -55,7 +58,8 @@ export function groupReplicas(
       const target = Math.max(targetOf(record, spec, world), role === 'next' ? minimum : 0);
       const twin = groups.get(key);
       if (twin) {
-        Object.assign(twin, { role: 'shared', target: Math.max(twin.target, target) });
+        if (twin.release.id === release.id) Object.assign(twin, { role: 'bystander', target });
+        else Object.assign(twin, { role: 'shared', target: Math.max(twin.target, target) });
         continue;
       }
       const live = (unclaimed.get(key) ?? []).filter((replica) => !isStopping(replica));

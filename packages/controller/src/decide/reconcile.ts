@@ -99,7 +99,7 @@ function reconcileApplication(record: ApplicationRecord, replicas: Replica[], ro
       : startMissing(application, group, round);
     trim(group, round);
     if (unplaced > 0) stranded.push(...group.leaving.filter(isRunning).slice(0, unplaced));
-    if (role === 'current') continue;
+    if (role === 'current' || role === 'bystander') continue;
 
     const inTheWay =
       role === 'next' && unplaced > 0 ? findDisplaceable(group, groups, round.world) : [];

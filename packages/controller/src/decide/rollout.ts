@@ -16,7 +16,7 @@ export function findFailure(
   groups: readonly Group[],
 ): { deployment: string; message: string } | undefined {
   for (const { role, spec, trouble, staying } of groups) {
-    if (role === 'current') continue;
+    if (role === 'current' || role === 'bystander') continue;
     const failures = trouble ? trouble.failedStarts + trouble.earlyExits : 0;
     // A revision that is serving already is not the rollout's fault, whatever befalls it.
     if (trouble && role === 'next' && failures >= MAX_ATTEMPTS) {
