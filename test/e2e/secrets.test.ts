@@ -174,6 +174,11 @@ describe('secrets on the machine that deploys', () => {
     assert.match((await deployOf(files)).stderr, /no value for KEY, so .* placeholder.* setup\(\)/);
     assert.match((await deployOf(files, { T_KEY: TELLTALE })).stderr, /Error: \[redacted]/);
   });
+
+  it('refuses to ship the file that a reference names', async () => {
+    const { stderr } = await deployOf({ 'app.mjs': app('{ fromFile: "key" }'), key: TELLTALE });
+    assert.match(stderr, /key holds a secret, and would be stored/);
+  });
 });
 
 describe('--env-file', () => {

@@ -48,7 +48,7 @@ describe('references in env', () => {
 
 describe('the features that a release uses', () => {
   it('come from its files and from each deployment', () => {
-    const manifest = [described('A', { uses: ['middleware'] } as object), described('B')];
+    const manifest = [described('A', { uses: ['middleware'] }), described('B')];
     const { release } = releaseOf(manifest, { uses: ['workspaces'] });
     assert.deepEqual(
       release.deployments.map(({ uses }) => uses),

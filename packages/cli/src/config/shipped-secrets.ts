@@ -1,5 +1,5 @@
 import { existsSync, realpathSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import type { Release } from '@troupe/protocol/control/application';
 import type { Snapshot } from '@troupe/release/snapshot/take-snapshot';
 import { OperatorError } from '@troupe/shared/errors/operator-error';
@@ -12,10 +12,10 @@ export function secretFilesOf({ deployments }: Release): string[] {
 }
 
 /** A file of secrets that lies in the project would reach the store along with the code. */
-export function refuseShippedSecrets(paths: readonly string[], { folder, files }: Snapshot): void {
-  const candidates = paths.flatMap((path) => [resolve(path), resolve(folder, path)]);
+export function refuseShippedSecrets(paths: readonly string[], snapshot: Snapshot): void {
+  const candidates = paths.flatMap((path) => [resolve(path), resolve(snapshot.folder, path)]);
   const secret = new Set(candidates.filter(existsSync).map((path) => realpathSync(path)));
-  const shipped = files.find(({ path }) => secret.has(join(folder, path)));
+  const shipped = snapshot.files.find(({ path }) => secret.has(snapshot.locate(path)));
   if (!shipped) return;
   throw new OperatorError(
     `${shipped.path} holds a secret, and would be stored with the release. Move it out of the ` +
