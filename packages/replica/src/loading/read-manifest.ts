@@ -1,16 +1,21 @@
 // The entry of a short-lived process that loads an application and says what is in it, so that no
 // user code has to run in the command that asked.
 import { isReference } from '@troupe/protocol/agent/env-references';
+import type { HelperNews } from '@troupe/protocol/agent/helper-news';
 import type {
   DeploymentManifest,
   ManifestAnswer,
   ManifestQuestion,
 } from '@troupe/protocol/control/manifest';
+import { reportHelpers } from '../process/report-helpers.js';
 import { describeDeployment } from './describe-deployment.js';
 import { describeUserError } from './describe-error.js';
+import { hideParent } from './hide-parent.js';
 import { loadApplication } from './load-application.js';
 import { StandInEnv } from './stand-in-env.js';
 
+const tell = hideParent<ManifestAnswer | HelperNews>();
+reportHelpers(tell);
 const standIn = new StandInEnv();
 
 async function answer(question: ManifestQuestion): Promise<ManifestAnswer> {
@@ -29,7 +34,7 @@ async function answer(question: ManifestQuestion): Promise<ManifestAnswer> {
 }
 
 function reply(message: ManifestAnswer): void {
-  process.send?.(message, () => process.exit(0));
+  tell(message, () => process.exit(0));
 }
 
 function replyWithError(error: unknown): void {
