@@ -9,6 +9,7 @@ import type {
   Instruction,
   ReplicaOrder,
 } from '@troupe/protocol/control/messages';
+import { routesNeededBy } from '@troupe/protocol/control/routes';
 import type { Logger, LogSink } from '@troupe/shared/log/logger';
 import { standardOutputFault } from '@troupe/shared/log/standard-output';
 import { Totals } from '@troupe/shared/metrics/totals';
@@ -196,7 +197,7 @@ export class Agent implements Member {
 
   #route(replica: Supervisor): void {
     const { application, build, spec } = replica.order;
-    const needed = spec.actor ? [...spec.dependencies, spec.name] : spec.dependencies;
+    const needed = routesNeededBy(spec);
     const own = (route: BuildRoute): boolean =>
       route.application === application && route.build === build.id;
     replica.setRoutes(

@@ -141,7 +141,8 @@ export class Supervisor {
     around.onNews();
     const agentVersion = installation().version;
     const launch = { ...around.launch, order, projectFolder, routes: this.#routes, agentVersion };
-    child.send({ type: 'launch', launch });
+    const secrets = order.spec.jobs && this.#log.secrets;
+    child.send({ type: 'launch', launch: { ...launch, secrets } });
 
     const stopWatchingCpu = whenOffCpu(child.pid, turn.end);
     const { startupTimeoutMs } = order.spec;

@@ -13,11 +13,13 @@ import { Autoscaler, sumDemand } from './cluster/autoscaler.js';
 import { Fleet } from './cluster/fleet.js';
 import { type MemberEvents, type MemberState, Members } from './cluster/members.js';
 import { Publisher } from './cluster/publisher.js';
+import { jobDemand } from './decide/job-decisions.js';
 import type { Wait } from './decide/reconcile.js';
 import { type Policy, reconcile } from './decide/reconcile.js';
 import type { Observed } from './decide/world.js';
 import { Operations } from './desired/operations.js';
 import { Records, type Vault } from './desired/records.js';
+import { JobKeeper } from './jobs/job-keeper.js';
 import { ActivityHistory } from './observe/activity-history.js';
 import { clusterSeries } from './observe/cluster-series.js';
 import { clusterStatus } from './observe/cluster-status.js';
@@ -51,6 +53,7 @@ export class Reconciler implements MemberEvents {
   readonly members: Members;
   readonly records: Records;
   readonly operations: Operations;
+  readonly jobs: JobKeeper;
   /** Usable from `adopt` on. Under `troupe run`, it is not opened until an actor needs it. */
   readonly store: Store = onDemand(() => this.#openStore());
   /** Stamps each instruction. Undefined, so that none is sent, before `lead` and after `stop`. */
@@ -67,6 +70,8 @@ export class Reconciler implements MemberEvents {
   #openStore!: () => Promise<Store>;
   #waits: Wait[] = [];
   #ticks = 0;
+  /** For how long members have been able to reach this leader. */
+  #reachableMs = 0;
   #roundIsDue = false;
   #restUntil = 0;
 
@@ -82,6 +87,14 @@ export class Reconciler implements MemberEvents {
     this.fleet = new Fleet(this.events);
     this.members = new Members(this, settings.nodeTimeoutMs);
     this.records = new Records(vault, () => this.#planRound());
+    this.jobs = new JobKeeper({
+      store: this.store,
+      fence: vault?.fence,
+      fleet: this.fleet,
+      log,
+      records: () => this.records.all,
+      knowsAllAgents: () => this.#reachableMs > settings.nodeTimeoutMs,
+    });
     this.operations = new Operations(
       this.records,
       vault,
@@ -89,6 +102,7 @@ export class Reconciler implements MemberEvents {
       this.fleet,
       this.members,
       this.events,
+      this.jobs,
       log,
     );
     this.#autoscaler = new Autoscaler(this.fleet, this.events);
@@ -176,12 +190,14 @@ export class Reconciler implements MemberEvents {
 
   #tick(): void {
     const reachable = this.transport.downMs === 0;
+    if (reachable) this.#reachableMs += TICK_MS;
     this.members.checkLiveness(TICK_MS, reachable, performance.now());
     const samples =
       ++this.#ticks % TICKS_PER_DEMAND_SAMPLE === 0 && this.#autoscaler.decisions.size > 0;
     // With no proxy in touch, demand is unknown, which is not the same as none.
     const hasProxy = this.members.all.some(({ role, link }) => link && role === 'proxy');
-    if (samples && reachable && hasProxy) this.#sampleDemand();
+    const hasJobs = this.jobs.counts.some(({ due }) => due > 0);
+    if (samples && reachable && (hasProxy || hasJobs)) this.#sampleDemand();
     // A round runs only while some decision depends on the time, so an idle cluster costs nothing.
     const inFlux = this.records.all.some(
       ({ next, removal }) => next || (removal && removal !== 'deleted'),
@@ -191,12 +207,15 @@ export class Reconciler implements MemberEvents {
   }
 
   #observe(): void {
+    void this.jobs.round();
     this.activity.sample(clusterSeries(this, this.status()), performance.now());
     this.events.noteFaults(this.#faults);
   }
 
   #sampleDemand(): void {
-    this.#autoscaler.update(this.records.all, sumDemand(this.members.all), performance.now());
+    const records = this.records.all;
+    const demand = sumDemand(this.members.all, jobDemand(this.jobs.counts, records));
+    this.#autoscaler.update(records, demand, performance.now());
   }
 
   #planRound(): void {

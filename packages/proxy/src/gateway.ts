@@ -23,6 +23,8 @@ export interface Ingress {
   release: string;
   surface: Surface;
   apiNames: ReadonlySet<string>;
+  /** Those of them that are jobs. */
+  jobNames: ReadonlySet<string>;
   /** Its first replicas have started. Before that, calls wait. */
   ready: boolean;
   route: Route;
@@ -85,6 +87,7 @@ export class Gateway {
         application: ingress.route.application,
         rootPath: ingress.routePrefix === '/' ? '' : ingress.routePrefix,
         apiNames: new Set(ingress.surface.apis.map(({ name }) => name)),
+        jobNames: new Set(ingress.surface.apis.flatMap(({ name, job }) => (job ? [name] : []))),
       }))
       .sort((a, b) => b.rootPath.length - a.rootPath.length);
     this.#informed = true;

@@ -1,3 +1,4 @@
+import type { Route } from '@troupe/protocol/control/routes';
 import { type Caller, type CallSettings, startHandleCall } from './handle-call.js';
 import type { Router } from './router.js';
 import type { ValueCall } from './value-call.js';
@@ -7,6 +8,13 @@ export interface HandleTarget {
   /** Throws where calls cannot be made. */
   router(): Router;
   caller(): Caller | undefined;
+  /** Submits the call as a job, if the method is a job field. */
+  submitJob?(
+    route: Route,
+    method: string,
+    args: unknown[],
+    settings: CallSettings,
+  ): Promise<unknown> | undefined;
 }
 
 /** An object on which any name is a method of the target. */
@@ -23,11 +31,13 @@ export function makeHandle(target: HandleTarget, settings: CallSettings = {}): o
       }
       if (name in Object.prototype) return Reflect.get(Object.prototype, name);
       if (!methods.has(name)) {
-        methods.set(name, (...args: unknown[]) =>
-          awaitableAndIterable(
-            startHandleCall(target.router(), name, args, settings, target.caller()),
-          ),
-        );
+        methods.set(name, (...args: unknown[]) => {
+          const router = target.router();
+          return (
+            target.submitJob?.(router.route, name, args, settings) ??
+            awaitableAndIterable(startHandleCall(router, name, args, settings, target.caller()))
+          );
+        });
       }
       return methods.get(name);
     },

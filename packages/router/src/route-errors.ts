@@ -20,7 +20,10 @@ export function replicaLost({ deployment }: Route): ServeError {
   return new ServeError(502, `A replica of ${deployment} was lost. The call may have run.`);
 }
 
-export function keyError({ deployment, keyed }: Route, key = ''): ServeError | undefined {
+export function keyError(
+  { deployment, keyed }: Pick<Route, 'deployment' | 'keyed'>,
+  key = '',
+): ServeError | undefined {
   if (keyed && key === '') {
     const how = 'Send the x-troupe-key header, or call handle.$with({ key }).';
     return new ServeError(400, `${deployment} needs a key. ${how}`);

@@ -2,6 +2,7 @@ import type { ReplicaMessage } from '@troupe/protocol/call/messages';
 import { Say } from '@troupe/protocol/call/messages';
 import { EMPTY_BODY } from '@troupe/protocol/call/query';
 import type { Demand, Route } from '@troupe/protocol/control/routes';
+import { jobField } from '@troupe/protocol/jobs/settings';
 import type { ServeError } from '@troupe/shared/errors/serve-error';
 import { tracer } from '@troupe/shared/tracing/tracer';
 import type { Transport } from '@troupe/transport/transport';
@@ -51,7 +52,9 @@ export class Router implements ConnectionEvents {
     const now = performance.now();
     call.router = this;
     this.#demand.add(1, now);
-    const refusal = keyError(route, call.query.key) ?? this.#whyUnavailable();
+    const keyed = this.#keyingOf(call);
+    const { deployment } = route;
+    const refusal = keyError({ deployment, keyed }, call.query.key) ?? this.#whyUnavailable();
     if (refusal) return void this.#finish(call, refusal);
 
     this.#alarm.ringBy(call.deadline);
@@ -59,7 +62,7 @@ export class Router implements ConnectionEvents {
       parent: call.query.trace,
       attributes: { 'troupe.deployment': route.deployment },
     });
-    const hasTurn = route.keyed !== 'actor' || waiting.takeTurn(call);
+    const hasTurn = keyed !== 'actor' || waiting.takeTurn(call);
     if (hasTurn && (waiting.queue.size > 0 || !this.#place(call, now))) waiting.queue.push(call);
     if (!call.queue) return;
 
@@ -171,9 +174,15 @@ export class Router implements ConnectionEvents {
     }
   }
 
+  /** Submitting or following a job needs no instance, so any replica will do, out of turn. */
+  #keyingOf({ query }: Call): Route['keyed'] {
+    const { keyed, jobs } = this.route;
+    return keyed && jobField(jobs, query.method) ? undefined : keyed;
+  }
+
   /** Sends the call, or parks it with the one replica that may have it. False if there is none. */
   #place(call: Call, now: number): boolean {
-    const { keyed } = this.route;
+    const keyed = this.#keyingOf(call);
     const { key = '' } = call.query;
     const connection = keyed ? this.#pool.pickFor(key, keyed === 'multiplex') : this.#pool.pick();
     if (!connection) return false;

@@ -1,5 +1,6 @@
 // How the SDK labels what it makes, for the replica to find. The symbols are global, because a
 // CommonJS application loads a second copy of this module.
+import type { JobOptions } from '@troupe/protocol/jobs/settings';
 import type { DeploymentOptions } from './deployment.js';
 import type { Schema } from './schema.js';
 
@@ -17,6 +18,11 @@ export interface BatchMark {
   countsRequests: boolean;
 }
 
+export interface JobMark {
+  options: JobOptions;
+  handler: (...args: never[]) => unknown;
+}
+
 export interface BindingMark {
   target: object;
   options: DeploymentOptions;
@@ -26,6 +32,7 @@ export interface BindingMark {
 interface Marks {
   api: ApiMark;
   batch: BatchMark;
+  job: JobMark;
   binding: BindingMark;
   /** A deployment that is not yet bound. */
   deployment: true;
@@ -34,6 +41,7 @@ interface Marks {
 const SYMBOLS: Record<keyof Marks, symbol> = {
   api: Symbol.for('troupe.api'),
   batch: Symbol.for('troupe.batch'),
+  job: Symbol.for('troupe.job'),
   binding: Symbol.for('troupe.binding'),
   deployment: Symbol.for('troupe.deployment'),
 };

@@ -9,6 +9,7 @@ export function onDemand(open: () => Promise<Store>): Store {
     write: async (...args) => (await open()).write(...args),
     lock: async (...args) => (await open()).lock(...args),
     unlock: async (...args) => (await open()).unlock(...args),
+    jobs: async () => (await open()).jobs(),
     close: async () => {},
   };
 }

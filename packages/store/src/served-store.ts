@@ -1,5 +1,8 @@
 import { messageOf } from '@troupe/shared/errors/thrown';
 import type { Link, Listener, Transport } from '@troupe/transport/transport';
+import type { JobStore } from './jobs/job-store.js';
+import type { JobOperation } from './jobs/served-jobs.js';
+import { JobsSession, ServedJobs } from './jobs/served-jobs.js';
 import { StallWatch } from './stall-watch.js';
 import {
   type Claim,
@@ -20,19 +23,30 @@ type Operation =
   | { kind: 'page'; prefix: string; cursor: string | undefined }
   | { kind: 'write'; key: string; fence: Claim | undefined }
   | { kind: 'lock'; claim: Claim; ttlMs: number; stealFrom: string | undefined }
-  | { kind: 'unlock'; claim: Claim; changes: boolean };
+  | { kind: 'unlock'; claim: Claim; changes: boolean }
+  | JobOperation;
 
 // Values travel as the body. `hasValue` tells an empty one from none.
 type Question = { id: number; operation: Operation; hasValue: boolean };
 type Answer =
   | { id: number; result: unknown; hasValue: boolean }
-  | { id: number; error: string; maybeApplied: boolean; isFull?: boolean };
+  | { id: number; error: string; maybeApplied: boolean; isFull?: boolean }
+  /** News for `JobStore.watch`, which answers no question. */
+  | { id?: undefined; topic: string };
 
 type Value = Uint8Array | undefined;
 type Outcome = { result?: unknown; value?: Value };
 
-async function perform(store: Store, operation: Operation, value: Value): Promise<Outcome> {
+async function perform(
+  store: Store,
+  jobs: JobsSession,
+  operation: Operation,
+  value: Value,
+): Promise<Outcome> {
   switch (operation.kind) {
+    case 'jobs':
+    case 'watch':
+      return { value: await jobs.perform(operation, value) };
     case 'get':
       return { value: await store.get(operation.key) };
     case 'keys':
@@ -63,9 +77,13 @@ export async function serveStore(transport: Transport, store: Store): Promise<Li
   const links = new Set<Link<Answer>>();
   const listener = await transport.listen<Question, Answer>(ADDRESS, (link) => {
     links.add(link);
+    const jobs = new JobsSession(
+      () => store.jobs(),
+      (topic) => link.send({ topic }),
+    );
     return {
       message({ id, operation, hasValue }, body) {
-        perform(store, operation, hasValue ? body : undefined).then(
+        perform(store, jobs, operation, hasValue ? body : undefined).then(
           ({ result, value }) => link.send({ id, result, hasValue: value !== undefined }, value),
           (error: unknown) => {
             const maybeApplied = !(error instanceof StoreUnavailable) || error.maybeApplied;
@@ -74,7 +92,10 @@ export async function serveStore(transport: Transport, store: Store): Promise<Li
           },
         );
       },
-      closed: () => links.delete(link),
+      closed() {
+        links.delete(link);
+        jobs.close();
+      },
     };
   });
   return {
@@ -98,6 +119,7 @@ export class ServedStore implements Store {
   readonly #waiters = new Map<number, Waiter>();
   readonly #watch: StallWatch;
   #link: Link<Question> | undefined;
+  #jobs: ServedJobs | undefined;
   #nextId = 0;
   #closed = false;
 
@@ -134,6 +156,11 @@ export class ServedStore implements Store {
     return (await this.#ask(operation, change?.value)).result as boolean;
   }
 
+  async jobs(): Promise<JobStore> {
+    this.#jobs ??= new ServedJobs(async (...question) => (await this.#ask(...question)).value);
+    return this.#jobs;
+  }
+
   async close(): Promise<void> {
     this.#closed = true;
     this.#hangUp('this process is stopping');
@@ -142,6 +169,7 @@ export class ServedStore implements Store {
   #ask(operation: Operation, value?: Value): Promise<Outcome> {
     if (this.#closed) return Promise.reject(new StoreUnavailable('The store is closed.', false));
     this.#link ??= this.transport.connect<Answer, Question>(ADDRESS, {
+      opened: () => this.#jobs?.renewWatches(),
       message: (answer, body) => this.#receive(answer, body),
       closed: (firstUndelivered) => this.#lose('no controller serves it', firstUndelivered),
       expecting: () => this.#waiters.size > 0,
@@ -156,6 +184,7 @@ export class ServedStore implements Store {
   }
 
   #receive(answer: Answer, body: Uint8Array): void {
+    if (answer.id === undefined) return void this.#jobs?.topics.notify(answer.topic);
     const waiter = this.#waiters.get(answer.id);
     if (!waiter) return;
     this.#waiters.delete(answer.id);

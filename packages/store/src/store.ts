@@ -1,4 +1,5 @@
 import { OperatorError } from '@troupe/shared/errors/operator-error';
+import type { JobStore } from './jobs/job-store.js';
 
 /** A claim on one key's lock. The token tells this holder from every other. */
 export interface Claim {
@@ -50,6 +51,8 @@ export interface Store {
   lock(claim: Claim, ttlMs: number, stealFrom?: string): Promise<LockResult>;
   /** Applies `change` to the locked key and frees it. False, with no change, if it is not held. */
   unlock(claim: Claim, change?: { value: Uint8Array | undefined }): Promise<boolean>;
+  /** Loads and prepares what jobs need. Nothing else makes the store send a command for them. */
+  jobs(): Promise<JobStore>;
   close(): Promise<void>;
 }
 

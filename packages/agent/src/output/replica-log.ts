@@ -22,6 +22,10 @@ export class ReplicaLog implements OutputOptions {
     this.redactor = new Redactor([...this.#secrets]);
   }
 
+  get secrets(): string[] {
+    return [...this.#secrets];
+  }
+
   /** Masks these too, from now on. */
   hide(secrets: readonly string[]): void {
     const { size } = this.#secrets;

@@ -9,6 +9,7 @@ import type { Logger } from '@troupe/shared/log/logger';
 import { type MatchFunction, match } from 'path-to-regexp';
 import * as actors from '../actors/actors-api.js';
 import type { Vault } from '../desired/records.js';
+import { cancelJob, getJob, listJobs, retryJob } from '../jobs/jobs-api.js';
 import { clusterSeries } from '../observe/cluster-series.js';
 import type { Reconciler } from '../reconciler.js';
 import {
@@ -21,7 +22,7 @@ import {
 
 const RESTART_ID = /^[A-Za-z\d]{1,32}$/;
 
-type Params = Record<'name' | 'deployment' | 'hash', string>;
+type Params = Record<'name' | 'deployment' | 'hash' | 'method' | 'id', string>;
 
 interface Asked {
   leader: Reconciler;
@@ -103,6 +104,16 @@ export const ROUTES = [
   route('/api/actors/:name/:deployment/write', {
     POST: ({ leader, params, body }) => actors.write(leader, params, parseJson(body)),
   }),
+  route('/api/jobs', { GET: async ({ leader }) => ({ fields: await leader.jobs.countNow() }) }),
+  route('/api/jobs/:name/:deployment/:method', {
+    GET: ({ leader, params: { name: application, deployment, method }, query }) =>
+      listJobs(leader.jobs, { application, deployment, method }, query),
+  }),
+  route('/api/jobs/:id', {
+    GET: ({ leader, params }) => getJob(leader.jobs, params.id),
+    DELETE: ({ leader, params }) => cancelJob(leader.jobs, params.id),
+  }),
+  route('/api/jobs/:id/retry', { POST: ({ leader, params }) => retryJob(leader.jobs, params.id) }),
 ];
 
 /** Never rejects. */

@@ -1,4 +1,5 @@
 import type { ApplicationRecord } from '@troupe/protocol/control/application';
+import type { Demand } from '@troupe/protocol/control/routes';
 import { autoscale, initialScaling, type Scaling } from '../decide/autoscale.js';
 import {
   countOf,
@@ -14,10 +15,13 @@ import type { MemberState } from './members.js';
 
 export type DemandByDeployment = Map<string, { demand: number; queued: number }>;
 
-export function sumDemand(members: Iterable<MemberState>): DemandByDeployment {
+export function sumDemand(
+  members: Iterable<MemberState>,
+  ofJobs: readonly Demand[] = [],
+): DemandByDeployment {
   const sums: DemandByDeployment = new Map();
-  for (const member of members) {
-    for (const { application, deployment, average, queued } of member.demand) {
+  for (const { demand } of [...members, { demand: ofJobs }]) {
+    for (const { application, deployment, average, queued } of demand) {
       const key = deploymentKey(application, deployment);
       const sum = sums.get(key) ?? { demand: 0, queued: 0 };
       sums.set(key, { demand: sum.demand + average, queued: sum.queued + queued });

@@ -7,6 +7,8 @@ import { afterFailure } from '../decide/trouble.js';
 import { type Agent, type Replica, revisionKey, type Trouble } from '../decide/world.js';
 import type { EventLog } from '../observe/event-log.js';
 
+const MAX_DEPARTED = 10_000;
+
 /** An id is an address too, so it keeps to ASCII and stays short. */
 function newReplicaId(deployment: string): string {
   const slug = deployment.replace(/[^\w-]/g, '').slice(0, 24) || 'replica';
@@ -18,6 +20,9 @@ export class Fleet {
   readonly agents = new Map<string, Agent>();
   readonly replicas = new Map<string, Replica>();
   readonly troubles = new Map<string, Trouble>();
+  /** How the latest replicas to go went, by id, and how many have gone in all. */
+  readonly departed = new Map<string, 'planned' | 'lost'>();
+  departures = 0;
   readonly recorder = new Recorder();
   readonly #byAgent = new Map<string, Set<Replica>>();
   /** Failed replicas that have no replacement yet, by `revisionKey`. */
@@ -126,6 +131,11 @@ export class Fleet {
   }
 
   #remove(replica: Replica): void {
+    const { order, report } = replica;
+    const planned = report.exitReason ? report.exitReason === 'stopped' : order.stop;
+    this.departed.set(order.id, planned ? 'planned' : 'lost');
+    if (++this.departures > MAX_DEPARTED)
+      this.departed.delete(this.departed.keys().next().value as string);
     this.replicas.delete(replica.order.id);
     this.#byAgent.get(replica.agentId)?.delete(replica);
   }

@@ -1,5 +1,6 @@
 import type { BuildRoute, Instruction, ReplicaOrder } from '@troupe/protocol/control/messages';
 import type { IngressRoute } from '@troupe/protocol/control/routes';
+import { routesNeededBy } from '@troupe/protocol/control/routes';
 import type { Outcome } from '../decide/reconcile.js';
 import { ApplicationRouting, prefixesHeld } from '../decide/routing.js';
 import { byApplication } from '../decide/world.js';
@@ -47,7 +48,7 @@ export class Publisher {
 
     const routes = new Map<string, BuildRoute>();
     const routesFor = ({ application, build, spec }: ReplicaOrder): BuildRoute[] =>
-      (spec.actor ? [...spec.dependencies, spec.name] : spec.dependencies).map((deployment) => {
+      routesNeededBy(spec).map((deployment) => {
         const key = `${application}/${build.id}/${deployment}`;
         if (!routes.has(key)) {
           const routing =

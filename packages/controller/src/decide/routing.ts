@@ -73,6 +73,10 @@ export class ApplicationRouting {
     const goneForGood = !shared || (shared === serving && this.#isMakingRoom());
     const replicas = goneForGood && chosen.every(isStopping) ? all : chosen;
     const route = { ...this.#route(spec, replicas), build };
+    if (spec.jobs) {
+      const takers = serving && !this.record.removal ? this.#of(serving).filter(isRunning) : [];
+      route.jobTakers = takers.map(({ order }) => order.id);
+    }
     if (!serving && !own && all.every(isStopping)) route.unavailable = 'it has been deleted';
     return route;
   }
@@ -112,6 +116,7 @@ export class ApplicationRouting {
       idempotent: spec.idempotent,
     };
     if (spec.actor || spec.multiplex) route.keyed = spec.actor ? 'actor' : 'multiplex';
+    if (spec.jobs) route.jobs = spec.jobs;
     if (routed.size > 0) return route;
     const failedStarts = this.world.troubles.get(revisionKey(application, spec))?.failedStarts ?? 0;
     if (countOf(this.record, spec) === 0) route.unavailable = 'it is scaled to 0 replicas';

@@ -13,6 +13,7 @@ import type { Members } from '../cluster/members.js';
 import { findUnmetNeeds, needsOf } from '../decide/needs.js';
 import type { Action } from '../decide/reconcile.js';
 import { prefixesHeld } from '../decide/routing.js';
+import type { JobKeeper } from '../jobs/job-keeper.js';
 import type { EventLog } from '../observe/event-log.js';
 import * as changes from './changes.js';
 import type { Records, Vault } from './records.js';
@@ -34,6 +35,7 @@ export class Operations {
     private readonly fleet: Fleet,
     private readonly members: Members,
     private readonly events: EventLog,
+    private readonly jobs: JobKeeper,
     private readonly log: Logger,
   ) {}
 
@@ -107,7 +109,10 @@ export class Operations {
     if (verdict.type !== 'forget') await this.#endRollout(verdict);
     else {
       const { removal } = this.records.get(application) as ApplicationRecord;
-      if (removal === 'purging' && this.vault) await purgeState(this.vault, application);
+      if (removal === 'purging' && this.vault) {
+        await purgeState(this.vault, application);
+        await this.jobs.purge(application);
+      }
       await this.records.change(application, (record) =>
         record.removal === removal ? changes.removed(record) : record,
       );

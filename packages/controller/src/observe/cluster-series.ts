@@ -5,12 +5,13 @@ import { sumDemand } from '../cluster/autoscaler.js';
 import type { Fleet } from '../cluster/fleet.js';
 import type { Members } from '../cluster/members.js';
 import { deploymentKey } from '../decide/world.js';
+import type { JobKeeper } from '../jobs/job-keeper.js';
 
 const STATES: readonly ReplicaState[] = ['PENDING', 'STARTING', 'RUNNING', 'STOPPING'];
 
 /** The series of every member and deployment. Gauges come from live tables, so none can drift. */
 export function clusterSeries(
-  { fleet, members }: { fleet: Fleet; members: Members },
+  { fleet, members, jobs }: { fleet: Fleet; members: Members; jobs: JobKeeper },
   status: ClusterStatus,
 ): Series[] {
   members.totals.remove(
@@ -48,6 +49,11 @@ export function clusterSeries(
         add(METRICS.cpu, { ...labels, replica }, usage.cpuSeconds);
         add(METRICS.loopDelay, { ...labels, replica }, usage.eventLoopDelaySeconds);
       }
+    }
+  }
+  for (const { application, deployment, method, ...counts } of jobs.fields) {
+    for (const status of ['queued', 'scheduled', 'running'] as const) {
+      add(METRICS.jobs, { application, deployment, method, status }, counts[status]);
     }
   }
   return series;

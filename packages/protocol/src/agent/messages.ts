@@ -25,6 +25,8 @@ export interface Launch {
   logLevel: LogLevel;
   inspect: boolean;
   agentVersion?: string;
+  /** The values that its log is cleared of, and so must its jobs' stored errors be. */
+  secrets?: string[];
 }
 
 export type ToReplica =

@@ -1,3 +1,4 @@
+import type { JobFields } from '../jobs/settings.js';
 import type { Feature } from './features.js';
 import type { Surface } from './manifest.js';
 import type { AutoscalingOptions, EnvReference, JsonValue } from './options.js';
@@ -32,6 +33,8 @@ export interface DeploymentSpec {
   gracefulShutdownTimeoutMs: number;
   multiplex?: { maxPerReplica: number };
   actor?: { idleTimeoutMs: number };
+  /** Its job fields, if it has any. */
+  jobs?: JobFields;
   /** Absent when there are none, so that the first release can still read the record. */
   uses?: Feature[];
 }

@@ -1,4 +1,5 @@
 import type { TensorType } from '../codec/tensor.js';
+import type { JobOptions } from '../jobs/settings.js';
 import type { Feature } from './features.js';
 import type { DeploymentOptions } from './options.js';
 
@@ -19,6 +20,8 @@ export interface ApiManifest {
   output?: IoShape;
   /** The handler is a generator function. */
   streams: boolean;
+  /** It is a job, and `output` describes its result. Absent otherwise. */
+  job?: true;
 }
 
 /** What of a deployment can be reached from outside, when it is the ingress. */
@@ -42,6 +45,8 @@ export interface DeploymentManifest {
   surface: Surface;
   /** `countsRequests` is false where `sizeOf` makes the size something else, such as rows. */
   batches: { method: string; maxSize: number; countsRequests: boolean }[];
+  /** Its job fields, with their options as the code gave them. Absent when there are none. */
+  jobs?: Record<string, JobOptions>;
   /** What its code needs that an earlier Troupe lacks. Absent when there is nothing. */
   uses?: Feature[];
 }

@@ -1,3 +1,5 @@
+import type { JobFields } from '../jobs/settings.js';
+import type { DeploymentSpec } from './application.js';
 import type { Surface } from './manifest.js';
 
 /** All that a router needs to call one deployment. */
@@ -15,6 +17,15 @@ export interface Route {
   requestTimeoutMs: number;
   idempotent: boolean | readonly string[];
   keyed?: 'multiplex' | 'actor';
+  /** A handle stores a job itself, by these settings. */
+  jobs?: JobFields;
+  /** The replicas that may start jobs: the ready ones of the release that serves. */
+  jobTakers?: string[];
+}
+
+/** A replica's own route tells an actor which lock holders are alive, and a job's taker when to take. */
+export function routesNeededBy({ name, dependencies, actor, jobs }: DeploymentSpec): string[] {
+  return actor || jobs ? [...dependencies, name] : dependencies;
 }
 
 /** What proxies know of an application. */

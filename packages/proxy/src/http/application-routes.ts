@@ -2,6 +2,9 @@ import { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Ingress } from '../gateway.js';
 import type { Exchange } from './exchange.js';
 import { HttpReply } from './http-reply.js';
+import { jobRouteOf } from './job-routes.js';
+
+const API_VERBS = ['POST'];
 
 /** Which method of the ingress a path under its prefix belongs to. */
 function methodFor({ surface, apiNames }: Ingress, path: string): string | undefined {
@@ -26,17 +29,20 @@ export function serveApplication(exchange: Exchange, ingress: Ingress): void {
   const { headers } = admission;
   const { application, routePrefix, rootPath } = ingress;
   const path = exchange.path.slice(rootPath.length) || '/';
-  const method = methodFor(ingress, path);
+  const job = jobRouteOf(ingress, path, decodeOrKeep);
+  const method = job?.method ?? methodFor(ingress, path);
   const isApi = method !== undefined && path !== '/' && ingress.apiNames.has(method);
-  exchange.attribute(application, isApi ? `${rootPath}/${method}` : routePrefix);
+  exchange.attribute(application, isApi ? `${rootPath}/${job?.label ?? method}` : routePrefix);
 
   if (method === undefined) {
     const routes = [...ingress.apiNames].map((name) => `POST ${rootPath}/${name}`);
     const hint = routes.length > 0 ? ` It has ${routes.join(', ')}.` : '';
     throw new ServeError(404, `The application "${application}" has no such route.${hint}`);
   }
-  if (isApi && request.method !== 'POST') {
-    exchange.fail(new ServeError(405, `Use POST for ${rootPath}/${method}.`), ['allow', 'POST']);
+  const verbs = job?.verbs ?? API_VERBS;
+  if (isApi && !verbs.includes(request.method ?? '')) {
+    const message = `Use ${verbs.join(' or ')} for ${rootPath}/${job?.label ?? method}.`;
+    exchange.fail(new ServeError(405, message), ['allow', verbs.join(', ')]);
     return;
   }
 

@@ -4,6 +4,8 @@ import { storedDrainLimit } from '@troupe/protocol/control/drain-limit';
 import type { Feature } from '@troupe/protocol/control/features';
 import type { DeploymentManifest, Manifest } from '@troupe/protocol/control/manifest';
 import type { DeploymentOptions, JsonValue } from '@troupe/protocol/control/options';
+import type { JobFields, JobOptions } from '@troupe/protocol/jobs/settings';
+import { withJobDefaults } from '@troupe/protocol/jobs/settings';
 import { shortHash } from '@troupe/shared/bytes/hash';
 import { batchWarnings } from './batch-warnings.js';
 import { withAutoscalingDefaults } from './count.js';
@@ -32,7 +34,7 @@ export function makeBuild(source: Source, module: string, args: Build['args']): 
 }
 
 function makeSpec(
-  { name, dependencies, batches }: DeploymentManifest,
+  { name, dependencies, batches, jobs }: DeploymentManifest,
   options: DeploymentOptions,
   depth: number,
   build: Build,
@@ -69,6 +71,7 @@ function makeSpec(
     healthCheckTimeoutMs: options.healthCheckTimeoutMs ?? 30_000,
     gracefulShutdownTimeoutMs: storedDrainLimit(options.gracefulShutdownTimeoutMs),
     ...fixedAtStart,
+    ...(jobs && { jobs: jobFields(jobs, actor ? maxOngoingRequests : 1) }),
     ...(uses.length > 0 && { uses }),
   };
 }
@@ -80,7 +83,15 @@ function featuresUsed(
 ): Feature[] {
   const uses = new Set([...(release.uses ?? []), ...(deployment.uses ?? [])]);
   if (Object.values(env).some(isReference)) uses.add('env-references');
+  // Any deployment of the application may submit a job through a handle, or follow one.
+  if (release.manifest.deployments.some(({ jobs }) => jobs)) uses.add('jobs');
   return [...uses].sort();
+}
+
+function jobFields(jobs: Record<string, JobOptions>, maxConcurrent: number): JobFields {
+  return Object.fromEntries(
+    Object.entries(jobs).map(([name, options]) => [name, withJobDefaults(options, maxConcurrent)]),
+  );
 }
 
 /** Validates an application's options, applies overrides and defaults, and names the result. */

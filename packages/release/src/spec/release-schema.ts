@@ -1,5 +1,6 @@
 import { isAbsolute } from 'node:path';
 import { FEATURES } from '@troupe/protocol/control/features';
+import { MAX_JOB_NAME_LENGTH } from '@troupe/protocol/jobs/settings';
 import { z } from 'zod';
 import { BLOB_HASH_PATTERN, isInsidePath } from '../snapshot/file-list.js';
 import { findConflicts } from './conflicts.js';
@@ -52,6 +53,7 @@ const surfaceSchema = z.object({
       input: shapeSchema.optional(),
       output: shapeSchema.optional(),
       streams: z.boolean(),
+      job: z.literal(true).optional(),
     }),
   ),
   hasCall: z.boolean(),
@@ -65,6 +67,15 @@ const featureSchema = z
     "is a feature that the controller's Troupe does not have. Upgrade it",
   );
 
+const jobSchema = closedObject({
+  retries: z.int().min(0),
+  backoffMs: z.int().min(0),
+  timeoutMs: z.int().min(1),
+  maxConcurrent: z.int().min(1),
+  maxQueued: z.int().min(1),
+  keepMs: z.int().min(0),
+});
+
 const deploymentSchema = closedObject({
   name: nameSchema,
   revision: idSchema,
@@ -76,6 +87,7 @@ const deploymentSchema = closedObject({
   ...settingFields,
   multiplex: multiplexSchema.optional(),
   actor: actorSchema.optional(),
+  jobs: z.record(z.string().max(MAX_JOB_NAME_LENGTH), jobSchema).optional(),
   uses: z.array(featureSchema).min(1).optional(),
 }).superRefine(({ name, count, actor, multiplex, idempotent }, context) => {
   const autoscaling = typeof count === 'number' ? undefined : count;

@@ -4,7 +4,7 @@ import { METRICS } from '@troupe/shared/metrics/catalogue';
 import type { Histogram } from '@troupe/shared/metrics/recorder';
 import { tracer } from '@troupe/shared/tracing/tracer';
 import type { InstanceHost } from '../instances/instances.js';
-import { batchOf, methodsOf } from './methods.js';
+import { methodsOf, unwrapApi } from './methods.js';
 import type { Scheduler } from './scheduler.js';
 import { WorkScope } from './work-scope.js';
 
@@ -27,7 +27,7 @@ export class ReplicaBatchHost implements BatchHost {
 
   /** Notes the field that holds each of the instance's batch functions, for the metrics' label. */
   learnNames(instance: object): void {
-    for (const [name, method] of methodsOf(instance)) this.#names.set(batchOf(method), name);
+    for (const [name, method] of methodsOf(instance)) this.#names.set(unwrapApi(method), name);
   }
 
   whenSettled(callback: () => void): void {

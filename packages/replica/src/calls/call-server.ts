@@ -6,6 +6,7 @@ import {
   type ReplicaMessage,
   Say,
 } from '@troupe/protocol/call/messages';
+import { jobField } from '@troupe/protocol/jobs/settings';
 import { actorName } from '@troupe/router/handle-call';
 import { scopeStorage } from '@troupe/sdk/scope';
 import { KeyLanes } from '@troupe/shared/async/key-lanes';
@@ -13,10 +14,11 @@ import { LinkedQueue } from '@troupe/shared/async/linked-queue';
 import { SMALL_BODY_BYTES } from '@troupe/shared/bytes/memory-pool';
 import { tracer } from '@troupe/shared/tracing/tracer';
 import type { Link, LinkHandlers } from '@troupe/transport/transport';
-import type { InstanceHost, Instances } from '../instances/instances.js';
+import type { InstanceHost } from '../instances/instances.js';
 import { invokeSingle } from '../invoke-single.js';
 import { encodeError, encodeTimeout, wrapError } from './call-errors.js';
 import { Invocation, type Session } from './invocation.js';
+import type { InstanceSource } from './method-call.js';
 import { MethodStatsTable } from './method-stats.js';
 import { isOverdue } from './overdue.js';
 import type { Scheduler } from './scheduler.js';
@@ -39,12 +41,13 @@ export class CallServer {
 
   constructor(
     private readonly host: InstanceHost,
-    private readonly instances: Instances,
+    private readonly instances: InstanceSource,
+    sample: object,
     private readonly scheduler: Scheduler,
     /** Told each call's deadline before its code runs. */
     private readonly onDeadline: (deadline: number) => void,
   ) {
-    this.#stats = new MethodStatsTable(host, host.recorder, instances.sample);
+    this.#stats = new MethodStatsTable(host, host.recorder, sample);
     setInterval(() => this.#cancelOverdue(), SWEEP_PERIOD_MS).unref();
   }
 
@@ -53,8 +56,13 @@ export class CallServer {
     return [...this.#sessions].flatMap((session) => [...session.invocations.values()]);
   }
 
-  accept(link: Link<ReplicaMessage>): LinkHandlers<CallerMessage> {
-    const session: Session = { link, invocations: new Map(), heldBack: new LinkedQueue() };
+  accept(link: Link<ReplicaMessage>, { takesSlots = true } = {}): LinkHandlers<CallerMessage> {
+    const session: Session = {
+      link,
+      invocations: new Map(),
+      heldBack: new LinkedQueue(),
+      takesSlots,
+    };
     return {
       expecting: () => session.invocations.size > 0,
       message: (message, body) => {
@@ -124,7 +132,7 @@ export class CallServer {
       span?.end();
       invocation.releaseUnreadStreams();
       this.#forget(invocation);
-      this.scheduler.finished();
+      if (invocation.session.takesSlots) this.scheduler.finished();
     };
     // `invokeSingle` should never reject. If it does, the call must still end and free its slot.
     (span ? span.run(run) : run()).then(end, async (thrown: unknown) => {
@@ -155,7 +163,8 @@ export class CallServer {
     const full =
       (scheduler.running + scheduler.waiting.size >= 2 * host.spec.maxOngoingRequests ||
         (body.length > SMALL_BODY_BYTES && this.#heldBodyBytes > MAX_HELD_BODY_BYTES)) &&
-      session.invocations.size > 0;
+      session.invocations.size > 0 &&
+      session.takesSlots;
     if (this.draining || full) {
       session.link.send([Say.refused, id, this.draining ? 'draining' : 'busy']);
       return;
@@ -176,11 +185,22 @@ export class CallServer {
     this.#heldBodyBytes += body.length;
     if (session.invocations.set(id, invocation).size === 1) this.#sessions.add(session);
 
-    if (host.spec.actor && query.key !== undefined) {
+    // A request to a job field only submits or follows a job, and so takes no actor's turn.
+    const { actor, jobs } = host.spec;
+    if (actor && query.key !== undefined && !(session.takesSlots && jobField(jobs, query.method))) {
       invocation.heldActors = [...(query.heldActors ?? []), actorName(host.deployment, query.key)];
       if (!this.#lanes.enter(query.key, invocation)) return;
     }
-    scheduler.add(invocation);
+    this.#schedule(invocation);
+  }
+
+  #schedule(invocation: Invocation): void {
+    if (invocation.session.takesSlots) return void this.scheduler.add(invocation);
+    this.scheduler.whenSettled(() => {
+      if (!invocation.cancellation) return this.#run(invocation);
+      invocation.abandon();
+      this.#forget(invocation);
+    });
   }
 
   #cancelOverdue(): void {
@@ -207,6 +227,6 @@ export class CallServer {
     invocation.end();
     if (session.invocations.size === 0) this.#sessions.delete(session);
     const next = key === undefined ? undefined : this.#lanes.leave(key, invocation);
-    if (next) this.scheduler.add(next);
+    if (next) this.#schedule(next);
   }
 }

@@ -23,6 +23,8 @@ export interface Session {
   invocations: Map<number, Invocation>;
   /** Calls that may not start until the link has sent more of its earlier replies. */
   heldBack: LinkedQueue<Invocation>;
+  /** False for the attempts of jobs, which have a limit of their own and must not crowd out calls. */
+  takesSlots: boolean;
 }
 
 /** A query in the hands of a replica, with the means to answer it. */

@@ -46,7 +46,7 @@ export class MethodCall {
     const { query } = invocation;
     const { instance } = checkout;
     this.checkout = checkout;
-    const method = resolveMethod(instance, query);
+    const method = checkout.method ?? resolveMethod(instance, query);
     this.method = method;
     const decoded = method.mounted
       ? invocation.stage('decode', toRequest, invocation)

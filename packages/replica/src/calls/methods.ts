@@ -30,16 +30,22 @@ export function methodsOf(instance: object): Map<string, Method> {
   return methods;
 }
 
-/** The function that `batch()` would have returned, looking through an `api()` around it. */
-export function batchOf(method: Method): Method {
+/** The function inside an `api()`, such as one that `batch()` or `job()` made. Any other as it is. */
+export function unwrapApi(method: Method): Method {
   return markOf(method, 'api')?.handler ?? method;
 }
 
 /** The proxy has checked too, but its routes may be another release's, and this is the guard. */
-export function resolveMethod(instance: object, { method: name, origin }: Query): ResolvedMethod {
+export function resolveMethod(
+  instance: object,
+  { method: name, origin, verb }: Query,
+): ResolvedMethod {
   const method: unknown = NOT_METHODS.has(name) ? undefined : Reflect.get(instance, name);
   if (typeof method === 'function') {
     const api = markOf(method, 'api');
+    if (api && verb !== undefined && verb !== 'POST' && name !== 'call') {
+      throw new ServeError(405, `Use POST for ${name}.`);
+    }
     if (api) return api;
     if (origin === 'handle' || name === 'call') return { handler: method as Method };
     if (origin === 'http' && name === 'fetch') return { handler: method as Method, mounted: true };

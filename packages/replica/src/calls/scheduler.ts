@@ -38,7 +38,7 @@ export class Scheduler {
     this.#planTurn();
   }
 
-  /** For work that may block and gains from waiting for more calls: a batch. */
+  /** For work that may block and takes no slot: a batch, or an attempt at a job. */
   whenSettled(callback: () => void): void {
     if (this.#whenSettled.push(callback) === 1) this.#startsSinceSettled = 0;
     this.#planTurn();

@@ -1,9 +1,11 @@
 import type { ApiManifest, DeploymentManifest } from '@troupe/protocol/control/manifest';
+import { MAX_JOB_NAME_LENGTH } from '@troupe/protocol/jobs/settings';
 import { makeHandle } from '@troupe/router/handle';
 import { shapeOf } from '@troupe/sdk/io/shape';
 import { markOf } from '@troupe/sdk/marks';
 import { OperatorError } from '@troupe/shared/errors/operator-error';
-import { batchOf, methodsOf } from '../calls/methods.js';
+import type { Method } from '../calls/methods.js';
+import { methodsOf, unwrapApi } from '../calls/methods.js';
 import type { Blueprint } from './graph.js';
 
 function inertHandle(deployment: string): object {
@@ -19,9 +21,10 @@ export function describeDeployment(blueprint: Blueprint): DeploymentManifest {
   const methods = methodsOf(blueprint.construct(inertHandle));
   const apis = [...methods].flatMap(([field, method]) => describeApi(field, method));
   const batches = [...methods].flatMap(([method, implementation]) => {
-    const batch = markOf(batchOf(implementation), 'batch');
+    const batch = markOf(unwrapApi(implementation), 'batch');
     return batch ? [{ method, maxSize: batch.maxSize, countsRequests: batch.countsRequests }] : [];
   });
+  const jobs = describeJobs(name, methods);
   const hasFetch = methods.has('fetch') && !apis.some((api) => api.name === 'fetch');
   return {
     name,
@@ -35,8 +38,29 @@ export function describeDeployment(blueprint: Blueprint): DeploymentManifest {
       ...(middleware && { hasMiddleware: true }),
     },
     batches,
+    ...(jobs && { jobs }),
     ...(middleware && { uses: ['middleware'] }),
   };
+}
+
+function describeJobs(
+  deployment: string,
+  methods: Map<string, Method>,
+): DeploymentManifest['jobs'] {
+  const jobs = [...methods].flatMap(([field, method]) => {
+    const job = markOf(unwrapApi(method), 'job');
+    if (!job) return [];
+    const refuse = (why: string): never => {
+      throw new OperatorError(`The job ${deployment}.${field} ${why}.`);
+    };
+    if (field.length > MAX_JOB_NAME_LENGTH)
+      refuse(`has a name of over ${MAX_JOB_NAME_LENGTH} characters`);
+    if (field === 'fetch' || (field === 'call' && !markOf(method, 'api'))) {
+      refuse('has a name that takes requests from outside. Rename it, or use call = api(job(...))');
+    }
+    return [[field, job.options] as const];
+  });
+  return jobs.length > 0 ? Object.fromEntries(jobs) : undefined;
 }
 
 function describeApi(name: string, method: unknown): ApiManifest[] {
@@ -50,6 +74,7 @@ function describeApi(name: string, method: unknown): ApiManifest[] {
       input: input && shapeOf(input, 'input'),
       output: output && shapeOf(output, 'output'),
       streams: /GeneratorFunction$/.test(Reflect.get(handler, Symbol.toStringTag) ?? ''),
+      ...(markOf(handler, 'job') && { job: true }),
     },
   ];
 }

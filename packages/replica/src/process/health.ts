@@ -70,7 +70,7 @@ async function runCheck({ spec }: InstanceHost, instances: Instances): Promise<s
 
 /**
  * Work is hung once it is a health timeout past its callers' deadlines. It matters when it holds
- * what other calls need: a batch function, a key's instance, or much of the slots or the memory.
+ * what other calls need: a batch function, a key's instance, a job's place, or much of the slots or the memory.
  */
 function findHang({ spec, batchHost }: ReplicaHost, server: CallServer): string | undefined {
   const overdueBy = performance.now() - spec.healthCheckTimeoutMs;
@@ -80,6 +80,7 @@ function findHang({ spec, batchHost }: ReplicaHost, server: CallServer): string 
   }
   const hung = server.invocations.filter((call) => call.cancellation && call.deadline < overdueBy);
   const blocksOthers =
+    hung.some(({ session }) => !session.takesSlots) ||
     hung.length >= spec.maxOngoingRequests / 2 ||
     (hung.length > 0 && (spec.actor ?? spec.multiplex) !== undefined) ||
     hung.reduce((sum, { query }) => sum + query.body.length, 0) > MAX_HUNG_BODY_BYTES;

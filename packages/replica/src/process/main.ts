@@ -45,7 +45,8 @@ async function run(launch: Launch): Promise<void> {
   await startTracing({ 'troupe.application': application, 'service.instance.id': id }, log);
   const transport = await openTransport(launch.transport, log, { waitForServer: true, name: id });
   const graph = await loadApplication(launch.projectFolder, build.module, build.args);
-  const replica = new Replica(launch, graph, transport, log, tell);
+  const jobs = spec.uses?.includes('jobs') ? await import('../jobs/replica-jobs.js') : undefined;
+  const replica = new Replica(launch, graph, transport, log, tell, jobs?.ReplicaJobs);
 
   const drainRequested = deferred();
   const cut = deferred<string>();

@@ -17,6 +17,7 @@ import type { Hook } from '../calls/methods.js';
 import type { Scheduler } from '../calls/scheduler.js';
 import { WorkScope } from '../calls/work-scope.js';
 import type { InstanceHost } from '../instances/instances.js';
+import type { ReplicaJobs } from '../jobs/replica-jobs.js';
 import type { Blueprint } from '../loading/graph.js';
 
 export interface HostParts {
@@ -44,6 +45,8 @@ export class ReplicaHost implements InstanceHost {
   ownRoute: Route | undefined;
   /** The running hooks that may be loading a model, and so may block for `startupTimeoutMs`. */
   readonly loads = new Set<{ deadline: number }>();
+  /** Only in an application that has jobs. */
+  jobs: ReplicaJobs | undefined;
   #store: Promise<Store> | undefined;
 
   constructor(private readonly parts: HostParts) {
@@ -74,9 +77,11 @@ export class ReplicaHost implements InstanceHost {
         deployment,
         router: () => routers.get(deployment) as Router,
         caller: () => scopeStorage.getStore() as WorkScope | undefined,
+        submitJob: this.jobs?.submitThrough.bind(this.jobs),
       });
     const instance = this.#inOwnScope('constructor', key, () => blueprint.construct(handleTo));
     this.batchHost.learnNames(instance);
+    this.jobs?.learnNames(instance, key);
     return instance;
   }
 

@@ -13,6 +13,7 @@ import { CallServer } from '../calls/call-server.js';
 import { Scheduler } from '../calls/scheduler.js';
 import type { Instances } from '../instances/instances.js';
 import { makeInstances } from '../instances/make-instances.js';
+import type { ReplicaJobs } from '../jobs/replica-jobs.js';
 import { describeUserError } from '../loading/describe-error.js';
 import type { Graph } from '../loading/graph.js';
 import { watchHealth } from './health.js';
@@ -20,7 +21,9 @@ import { ReplicaHost } from './replica-host.js';
 import { Vitals } from './vitals.js';
 import { waitForCalls } from './wait-for-calls.js';
 
-const LAST_METRICS_TIMEOUT_MS = 500;
+const LAST_WORDS_TIMEOUT_MS = 400;
+/** Time for the store to come back, if it is away when a replica's last jobs end. */
+const SAVE_JOBS_MS = 15_000;
 
 /** One loaded deployment, from its constructor to its `teardown()`. */
 export class Replica {
@@ -39,6 +42,8 @@ export class Replica {
     private readonly transport: Transport,
     private readonly log: Logger,
     private readonly tell: (message: FromReplica) => void,
+    /** Loaded only for an application that has jobs. */
+    Jobs?: typeof ReplicaJobs,
   ) {
     const { spec } = launch.order;
     const blueprint = graph.deployments.get(spec.name);
@@ -64,6 +69,8 @@ export class Replica {
       onLoadsChanged,
     });
     this.#configured = { hash: shortHash(spec.userConfig) };
+    const jobs = Jobs && new Jobs(this.#host, launch.secrets ?? []);
+    this.#host.jobs = jobs;
     this.#instances = makeInstances(this.#host);
     this.#vitals = new Vitals(
       {
@@ -75,9 +82,14 @@ export class Replica {
       },
       tell,
     );
-    this.#server = new CallServer(this.#host, this.#instances, scheduler, (deadline) =>
-      this.#vitals.announceDeadline(deadline),
+    this.#server = new CallServer(
+      this.#host,
+      jobs ?? this.#instances,
+      this.#instances.sample,
+      scheduler,
+      (deadline) => this.#vitals.announceDeadline(deadline),
     );
+    jobs?.attach(this.#instances, this.#server);
   }
 
   async start(): Promise<void> {
@@ -94,6 +106,7 @@ export class Replica {
   setRoutes(routes: readonly Route[]): void {
     const { deployment, spec } = this.#host;
     this.#host.ownRoute = routes.find((route) => route.deployment === deployment);
+    this.#host.jobs?.followRoute();
     this.#routers.update(routes.filter((route) => spec.dependencies.includes(route.deployment)));
   }
 
@@ -111,12 +124,16 @@ export class Replica {
    * agent will wait no longer.
    */
   async drain(cut: Promise<string>): Promise<void> {
+    const { jobs } = this.#host;
     this.#server.draining = true;
+    jobs?.drain();
     const waited = waitForCalls(this.#server, this.#routers, this.#host.spec);
     const cause = await Promise.race([cut, waited]);
     this.#cutShort(cause ?? 'its replica has stopped, and had waited for it as long as it may');
-    if (cause === undefined) await Promise.race([cut, this.#tearDown()]);
-    await finishesWithin(this.#vitals.collect(), LAST_METRICS_TIMEOUT_MS);
+    if (cause === undefined)
+      await Promise.race([cut, Promise.all([this.#tearDown(), jobs?.flush(SAVE_JOBS_MS)])]);
+    await jobs?.flush(LAST_WORDS_TIMEOUT_MS);
+    await finishesWithin(this.#vitals.collect(), LAST_WORDS_TIMEOUT_MS);
     this.#vitals.report();
   }
 

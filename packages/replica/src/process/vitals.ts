@@ -78,10 +78,11 @@ export class Vitals {
       now,
     );
     const { user, system } = process.cpuUsage();
+    const ongoing = running() + calls.filter(({ session }) => !session.takesSlots).length;
     this.tell({
       type: 'vitals',
-      ongoing: running(),
-      waiting: calls.length - running(),
+      ongoing,
+      waiting: calls.length - ongoing,
       configured: configured(),
       busyForMs: this.#busyUntil - now,
       usage: {

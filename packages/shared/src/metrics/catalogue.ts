@@ -5,6 +5,7 @@ const SECONDS = [
   0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10,
   30, 60,
 ];
+const LONG_SECONDS = [300, 900, 3600, 21_600, 86_400];
 const SIZES = [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 4096];
 
 function define(type: Definition['type'], name: string, help: string): Definition {
@@ -45,4 +46,10 @@ export const METRICS = {
   keyedLoads: counter('keyed_loads_total', 'Attempts to load a keyed instance, by outcome.'),
   keyedEvictions: counter('keyed_evictions_total', 'Keyed instances that were unloaded.'),
   actorCommits: counter('actor_commits_total', 'Attempts to commit actor state, by outcome.'),
+  jobs: gauge('jobs', 'Jobs that are queued, scheduled for later, or running.'),
+  jobsFinished: counter('jobs_finished_total', 'Jobs that succeeded, failed or were cancelled.'),
+  jobWait: histogram('job_wait_seconds', 'Time from when a job was due until an attempt began.', [
+    ...SECONDS,
+    ...LONG_SECONDS,
+  ]),
 } as const;

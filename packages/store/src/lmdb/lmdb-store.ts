@@ -5,6 +5,7 @@ import { messageOf } from '@troupe/shared/errors/thrown';
 import type { Logger } from '@troupe/shared/log/logger';
 import { type Database, open, type RootDatabase } from 'lmdb';
 import { Fault } from '../fault.js';
+import type { JobStore } from '../jobs/job-store.js';
 import {
   type Claim,
   KEYS_PER_PAGE,
@@ -58,6 +59,7 @@ class LmdbStore implements Store {
   readonly #locks: Database<Lock, Buffer>;
   readonly #fault: Fault;
   readonly #commits: LmdbCommits;
+  #jobs: Promise<JobStore> | undefined;
   #closed = false;
 
   constructor(
@@ -109,14 +111,26 @@ class LmdbStore implements Store {
     });
   }
 
-  unlock({ key, token }: Claim, change?: { value: Value }): Promise<boolean> {
-    const id = Buffer.from(key);
-    return this.#commit(() => {
-      if (this.#holderOf(id) !== token) return false;
-      if (change) this.#set(id, change.value);
-      this.#locks.removeSync(id);
-      return true;
-    });
+  unlock(claim: Claim, change?: { value: Value }): Promise<boolean> {
+    return this.#commit(() => this.#unlock(claim, change));
+  }
+
+  jobs(): Promise<JobStore> {
+    this.#jobs ??= import('./lmdb-jobs.js')
+      .then(({ LmdbJobs }) => {
+        this.#assertOpen();
+        return new LmdbJobs({
+          root: this.root,
+          refreshView: () => this.#refreshView(),
+          commit: (change) => this.#commit(change),
+          unlock: (claim, change) => this.#unlock(claim, change),
+        });
+      })
+      .catch((error: unknown) => {
+        this.#jobs = undefined;
+        throw new StoreUnavailable(`Cannot open the store's jobs: ${messageOf(error)}`, false);
+      });
+    return this.#jobs;
   }
 
   async close(): Promise<void> {
@@ -140,6 +154,14 @@ class LmdbStore implements Store {
     const end = Buffer.concat([Buffer.from(prefix), Buffer.of(0xff)]);
     const range = from ? { start: Buffer.from(from), end, limit } : { limit };
     return Array.from(this.#values.getKeys(range), String);
+  }
+
+  #unlock({ key, token }: Claim, change?: { value: Value }): boolean {
+    const id = Buffer.from(key);
+    if (this.#holderOf(id) !== token) return false;
+    if (change) this.#set(id, change.value);
+    this.#locks.removeSync(id);
+    return true;
   }
 
   #holderOf(id: Buffer): string | undefined {

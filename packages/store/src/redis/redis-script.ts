@@ -92,12 +92,18 @@ export const NO_ROOM = 'OOM';
 export interface KeyNames {
   valuePrefix: string;
   lockPrefix: string;
+  jobsPrefix: string;
   absent: string;
 }
 
 export function keyNames(cluster: string): KeyNames {
   const prefix = `troupe:${encodeURIComponent(cluster)}:`;
-  return { valuePrefix: `${prefix}value:`, lockPrefix: `${prefix}lock:`, absent: `${prefix}none` };
+  return {
+    valuePrefix: `${prefix}value:`,
+    lockPrefix: `${prefix}lock:`,
+    jobsPrefix: `${prefix}jobs:`,
+    absent: `${prefix}none`,
+  };
 }
 
 /** The count of keys, the keys and the arguments, as `EVAL` takes them. */

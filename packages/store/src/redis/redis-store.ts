@@ -16,6 +16,7 @@ import {
 import { RedisBatches } from './redis-batches.js';
 import { RedisConnection } from './redis-connection.js';
 import { type Client, dial, unlessForbidden } from './redis-dial.js';
+import type { RedisJobs } from './redis-jobs.js';
 import { type KeyNames, keyNames } from './redis-script.js';
 import { parseRedisUrl } from './redis-url.js';
 
@@ -27,7 +28,8 @@ export async function openRedisStore(
 ): Promise<Store> {
   const address = parseRedisUrl(settings.url);
   const ca = settings.caFile && address.tls ? await readAuthority(settings.caFile) : undefined;
-  const connection = new RedisConnection(() => dial(address, ca), address.label, log);
+  const dialAgain = (): Promise<Client> => dial(address, ca);
+  const connection = new RedisConnection(dialAgain, address.label, log);
   await connection.open();
   // A user without the right to ask is simply not warned.
   const memory = await connection.run(0, (client) => client.info('memory')).catch(() => '');
@@ -38,7 +40,7 @@ export async function openRedisStore(
         'actor state may be lost. Set maxmemory-policy to noeviction.',
     );
   }
-  return new RedisStore(connection, keyNames(settings.cluster), log);
+  return new RedisStore(connection, keyNames(settings.cluster), dialAgain, log);
 }
 
 function readAuthority(file: string): Promise<Buffer> {
@@ -50,11 +52,13 @@ function readAuthority(file: string): Promise<Buffer> {
 class RedisStore implements Store {
   readonly #fault: Fault;
   readonly #batches: RedisBatches;
+  #jobs: Promise<RedisJobs> | undefined;
 
   constructor(
     private readonly connection: RedisConnection<Client>,
     private readonly names: KeyNames,
-    log: Logger,
+    private readonly dial: () => Promise<Client>,
+    private readonly log: Logger,
   ) {
     this.#fault = new Fault(`Redis at ${connection.label}`, log);
     this.#batches = new RedisBatches(connection, names, this.#fault);
@@ -133,7 +137,16 @@ class RedisStore implements Store {
     return holder?.toString() === claim.token;
   }
 
+  jobs(): Promise<RedisJobs> {
+    const { connection, names, dial, log } = this;
+    this.#jobs ??= import('./redis-jobs.js').then(
+      ({ RedisJobs }) => new RedisJobs(connection, names, dial, log),
+    );
+    return this.#jobs;
+  }
+
   async close(): Promise<void> {
+    (await this.#jobs)?.close();
     this.#batches.flush();
     // Replies come in order, so this one marks the end of all that was sent.
     await this.connection.run(0, (client) => client.ping()).catch(() => {});

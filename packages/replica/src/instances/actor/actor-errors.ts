@@ -3,22 +3,25 @@ import { MAX_STATE_BYTES } from '@troupe/protocol/codec/actor-state';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import { StoreFull } from '@troupe/store/store';
 
+/** The call failed because the store did for a moment, and not for anything that it did itself. */
+export class StoreTrouble extends ServeError {}
+
 export function storeFailed(deployment: string, cause: unknown): ServeError {
   const message =
     cause instanceof StoreFull
       ? `The store that holds the state of ${deployment} is full. Nothing was changed.`
       : `${deployment} cannot reach the store that holds its state. Nothing was changed.`;
-  return new ServeError(503, message);
+  return cause instanceof StoreFull ? new ServeError(503, message) : new StoreTrouble(503, message);
 }
 
 export function keyLost(deployment: string): ServeError {
   const message = `This replica of ${deployment} lost the key during the call. Nothing was changed.`;
-  return new ServeError(503, message);
+  return new StoreTrouble(503, message);
 }
 
 export function commitUnknown(deployment: string): ServeError {
   const message = `${deployment} lost its store while it was committing. The change may be saved.`;
-  return new ServeError(502, message);
+  return new StoreTrouble(502, message);
 }
 
 export function stateTooLarge(deployment: string, bytes: number): ServeError {

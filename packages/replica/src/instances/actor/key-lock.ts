@@ -1,5 +1,6 @@
 import { type Claim, StoreUnavailable } from '@troupe/store/store';
 import type { Invocation } from '../../calls/invocation.js';
+import type { Unlocker } from '../instances.js';
 import { type StoredState, sameState } from './actor.js';
 import type { LockStore } from './lock-store.js';
 
@@ -58,10 +59,11 @@ export class KeyLock {
   }
 
   /** Applies the change and frees the key. False, with no change, if the lock had been lost. */
-  async free(change?: { value: StoredState }): Promise<boolean> {
+  async free(change?: { value: StoredState }, unlockWith?: Unlocker): Promise<boolean> {
     this.onFreed(this);
     if (this.#renewal) await this.#renewal;
     try {
+      if (unlockWith && !this.#lost) return await unlockWith({ claim: this.claim, change });
       return (await this.store.unlock(this.claim, this.#lost ? undefined : change)) && !this.#lost;
     } catch (error) {
       this.store.abandon(this.claim, this.#expiresAt);

@@ -1,8 +1,8 @@
 import { countedBytes, MAX_STATE_BYTES } from '@troupe/protocol/codec/actor-state';
-import type { ServeError } from '@troupe/shared/errors/serve-error';
+import { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Counter } from '@troupe/shared/metrics/recorder';
 import type { Reply } from '../../output/reply.js';
-import type { Checkout } from '../instances.js';
+import type { Checkout, Unlocker } from '../instances.js';
 import { type Actor, recordOf, type StoredState, sameState } from './actor.js';
 import type { ActorCache } from './actor-cache.js';
 import { commitUnknown, keyLost, stateTooLarge, storeFailed } from './actor-errors.js';
@@ -55,7 +55,7 @@ export class Transaction implements Checkout {
     return { head: { ...head, headers }, body: { next, stop: () => body.stop() } };
   }
 
-  async commit(): Promise<void> {
+  async commit(unlockWith?: Unlocker): Promise<void> {
     const { actor } = this;
     const { deployment, commits } = this.home;
     const record = await this.#encode();
@@ -63,9 +63,13 @@ export class Transaction implements Checkout {
     this.#locked = false;
     let held: boolean;
     try {
-      held = await this.lock.free(changed ? { value: record } : undefined);
+      held = await this.lock.free(changed ? { value: record } : undefined, unlockWith);
     } catch (error) {
-      const unknown = changed && mayHaveApplied(error);
+      if (error instanceof ServeError) {
+        commits.refused.inc();
+        throw error;
+      }
+      const unknown = (changed || unlockWith !== undefined) && mayHaveApplied(error);
       if (unknown) this.#ending = 'evict';
       commits[unknown ? 'unknown' : 'unavailable'].inc();
       throw unknown ? commitUnknown(deployment) : storeFailed(deployment, error);
