@@ -99,6 +99,8 @@ export class JobTaker {
   async #round(): Promise<void> {
     // Attempts that end together then free their places for one claim, which keeps batches full.
     await new Promise(process.nextTick);
+    // The job that is to run alone has been put back, and can be taken only once that is stored.
+    if (this.#solo) await Promise.all(this.attempts.saving.values());
     const now = Date.now();
     const due = this.#fields.filter((field) => this.#nextAt(field) <= now);
     const claims = await Promise.all(due.map((field) => this.#take(field)));
