@@ -35,9 +35,9 @@ export class Attachments {
 export async function attach(value: unknown, parts: Iterable<[string, unknown]>): Promise<unknown> {
   const contents = new Map<unknown, Blob | Uint8Array>();
   for (const [name, part] of parts) {
-    if (!(part instanceof Blob)) continue;
+    if (!(part instanceof File)) continue;
     const isBytes = name.startsWith(BYTES_PREFIX);
-    contents.set(name, isBytes ? new Uint8Array(await part.arrayBuffer()) : part);
+    contents.set(name, isBytes ? new Uint8Array(await part.arrayBuffer()) : withQuotes(part));
   }
 
   function restore(item: unknown): unknown {
@@ -53,4 +53,10 @@ export async function attach(value: unknown, parts: Iterable<[string, unknown]>)
     return content ?? item;
   }
   return restore(value);
+}
+
+/** A form writes a quote in a file's name as `%22`, and Chromium does not read it back. */
+function withQuotes(file: File): File {
+  const name = file.name.replaceAll('%22', '"');
+  return name === file.name ? file : new File([file], name, { type: file.type });
 }
