@@ -31,7 +31,7 @@ describe('code in a replica', () => {
       names: ['own', 'passed on', 'default'],
       assigned: { answer: 42 },
       counts: [1, 2, 3],
-      inCommonJs: ['old.ts', 'old.ts', 'function', 'from an ES module'],
+      inCommonJs: ['old.ts', 'old.ts', 'function', 'from an ES module', 'strict'],
       later: ['itself', 'found'],
     });
   });

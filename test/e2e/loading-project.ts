@@ -137,7 +137,7 @@ const old = {
     export * from './counter.js';
     export const own: string = 'own';
     const __dirname = basename(import.meta.url);
-    export const inCommonJs = [basename(__filename), __dirname, typeof api, plain];
+    export const inCommonJs = [basename(__filename), __dirname, typeof api, plain, !(function () { return this; })() && 'strict'];
     export const later = import('./bundled.cjs').then((all) => [all.default, all.hidden]);
     export default 'default';`,
   'bundled.cjs':

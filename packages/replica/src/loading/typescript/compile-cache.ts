@@ -1,6 +1,5 @@
 // With every file in this cache, a replica starts without loading a compiler. The cache is only
 // ever a saving: if it cannot be read or written, files are compiled again.
-import { createHash, randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -16,6 +15,8 @@ export function cached<Result>(inputs: unknown, make: () => Result): Result {
   cache ??= { folder: attempt(openFolder), compiler: attempt(identifyCompiler) };
   const { folder, compiler } = cache;
   if (!folder) return make();
+  // Loaded here, so that plain JavaScript does not wait for it.
+  const { createHash, randomUUID } = process.getBuiltinModule('node:crypto');
   const hash = createHash('sha256').update(JSON.stringify([compiler, inputs]));
   const entry = join(folder, hash.digest('hex'));
   const kept = attempt((): Result => JSON.parse(fs.readFileSync(entry, 'utf8')));

@@ -74,7 +74,8 @@ function transform(
   const { code, map } = library('esbuild').transformSync(source, {
     ...output,
     loader: extname(file).replace(/^\.[cm]?/, '') as Loader,
-    tsconfigRaw: JSON.stringify({ compilerOptions }),
+    // A module is strict code, also when it runs as CommonJS.
+    tsconfigRaw: JSON.stringify({ compilerOptions: { alwaysStrict: true, ...compilerOptions } }),
     platform: 'node',
     target: `node${process.versions.node}`,
     sourcemap: 'external',
