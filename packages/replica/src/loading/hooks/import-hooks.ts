@@ -25,17 +25,18 @@ const TROUPE_URL = pathToFileURL(builtFile('index.js')).href;
 
 export const resolveAsync: ResolveHook = async (specifier, context, next) => {
   const asked: Question = [specifier, { ...context }];
+  let resolved: ResolveFnOutput;
   try {
-    return noteImporter(await next(...firstTry(asked)), asked[1].parentURL);
+    resolved = await next(...firstTry(asked));
   } catch (error) {
-    const second = secondTry(asked, error);
     try {
-      if (second) return noteImporter(await next(...second), asked[1].parentURL);
+      resolved = await next(...secondTry(asked, error));
     } catch {
       // The first error is the one that names the importer.
+      throw error;
     }
-    throw error;
   }
+  return noteImporter(resolved, asked[1].parentURL);
 };
 
 export function resolveSync(
@@ -45,17 +46,17 @@ export function resolveSync(
 ): ResolveFnOutput {
   if (!isImport(context)) return next(specifier, context);
   const asked: Question = [specifier, { ...context }];
+  let resolved: ResolveFnOutput;
   try {
-    return noteImporter(next(...firstTry(asked)), asked[1].parentURL);
+    resolved = next(...firstTry(asked));
   } catch (error) {
-    const second = secondTry(asked, error);
     try {
-      if (second) return noteImporter(next(...second), asked[1].parentURL);
+      resolved = next(...secondTry(asked, error));
     } catch {
-      // The first error is the one that names the importer.
+      throw error;
     }
-    throw error;
   }
+  return noteImporter(resolved, asked[1].parentURL);
 }
 
 export const loadAsync: LoadHook = (url, context, next) =>
@@ -78,9 +79,9 @@ function firstTry(asked: Question): Question {
   return isTroupe(asked[0]) ? besideTroupe(asked) : (redirect(asked, resolveFirst) ?? asked);
 }
 
-function secondTry(asked: Question, error: unknown): Question | undefined {
+function secondTry(asked: Question, error: unknown): Question {
   const found = redirect(asked, (specifier, importer) => resolveLast(specifier, importer, error));
-  return found ?? (isPackage(asked[0]) ? besideTroupe(asked) : undefined);
+  return found ?? (isPackage(asked[0]) ? besideTroupe(asked) : asked);
 }
 
 function besideTroupe([specifier, context]: Question): Question {
