@@ -22,6 +22,10 @@ export function isFieldGone(field: JobField, records: readonly ApplicationRecord
   return current !== undefined && !removal && !specWith(current, field) && !specWith(next, field);
 }
 
+export function isBeingPurged(field: JobField, records: readonly ApplicationRecord[]): boolean {
+  return records.some(({ name, removal }) => name === field.application && removal === 'purging');
+}
+
 /**
  * Due and running jobs, as the autoscaler counts requests. A replica is full with `maxConcurrent`
  * jobs, so that many weigh as much as its `targetOngoingRequests`.

@@ -1,6 +1,8 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { ApplicationRecord } from '@troupe/protocol/control/application';
 import type { JobCounts } from '@troupe/protocol/jobs/job';
 import { isFinished, JOB_STATUSES, type JobStatus } from '@troupe/protocol/jobs/job';
+import { finishesWithin } from '@troupe/shared/async/deferred';
 import { messageOf } from '@troupe/shared/errors/thrown';
 import type { Logger } from '@troupe/shared/log/logger';
 import { JobBook } from '@troupe/store/jobs/job-book';
@@ -16,14 +18,17 @@ import {
 } from '@troupe/store/jobs/job-store';
 import type { Claim, Store } from '@troupe/store/store';
 import type { Fleet } from '../cluster/fleet.js';
-import { countsByField, isFieldGone } from '../decide/job-decisions.js';
+import { countsByField, isBeingPurged, isFieldGone } from '../decide/job-decisions.js';
+import { type Fate, Holders } from './holders.js';
 
 /** Set once any application has had jobs. Until then the store gets no command that only jobs need. */
 const IN_USE_KEY = 'jobs-in-use';
-/** Claims are checked when a replica goes, and besides that once in this many rounds. */
+/** Claims are checked when a replica goes or is in doubt, and besides that once in this many rounds. */
 const ROUNDS_PER_CHECK = 5;
 /** So that a round ends soon, and the next can free the jobs of a replica that has died. */
 const MAX_PAGES_PER_ROUND = 20;
+const LAST_REPORT_MS = 100;
+const HAND_OVER_MS = 2000;
 
 export interface KeeperHome {
   store: Store;
@@ -43,11 +48,14 @@ export interface KeeperHome {
 export class JobKeeper {
   counts: readonly QueueCounts[] = [];
   #isInUse: boolean | undefined;
-  #isBusy = false;
-  #rounds = 0;
+  readonly #holders: Holders;
+  #round: Promise<void> | undefined;
+  #roundsToCheck = 0;
   #checkedDepartures = 0;
 
-  constructor(private readonly home: KeeperHome) {}
+  constructor(private readonly home: KeeperHome) {
+    this.#holders = new Holders(home);
+  }
 
   /** As of the last round: every field that has jobs in the store, or is in a release that serves. */
   get fields(): JobCounts[] {
@@ -71,17 +79,23 @@ export class JobKeeper {
   }
 
   /** Call it about once a second. It never rejects. */
-  async round(): Promise<void> {
-    if (this.#isBusy) return;
-    this.#isBusy = true;
-    try {
-      const book = await this.open();
-      if (book) await this.#tend(book);
-    } catch (error) {
-      this.home.log.debug(`Cannot look after jobs for now: ${messageOf(error)}`);
-    } finally {
-      this.#isBusy = false;
-    }
+  round(): Promise<void> {
+    this.#round ??= this.#tend()
+      .catch(this.#report)
+      .finally(() => {
+        this.#round = undefined;
+      });
+    return this.#round;
+  }
+
+  /** Only this leader knows which replicas went by plan. The next would count their jobs as lost. */
+  async handOver(): Promise<void> {
+    if (!this.#isInUse) return;
+    // The last report of an agent in this same process may still be on its way.
+    const lastRound = sleep(LAST_REPORT_MS)
+      .then(() => this.#round)
+      .then(() => this.round());
+    await finishesWithin(lastRound, HAND_OVER_MS);
   }
 
   async purge(application: string): Promise<void> {
@@ -94,37 +108,47 @@ export class JobKeeper {
     }
   }
 
-  async #tend(book: JobBook): Promise<void> {
-    const { fleet, records } = this.home;
-    const now = Date.now();
-    const { departures } = fleet;
-    const checks =
-      departures !== this.#checkedDepartures || ++this.#rounds % ROUNDS_PER_CHECK === 0;
-    this.counts = await book.store.count(now);
-    for (const { queue, running, due, hasExpired } of this.counts) {
-      if (checks && running > 0) await this.#freeAbandoned(book, queue);
-      const field = fieldOf(queue);
-      if (due > 0 && isFieldGone(field, records())) {
-        const cause = `The release that serves has no job ${field.deployment}.${field.method}.`;
-        const failure = failureOf(410, cause);
-        await moveFirst(book, queue, 'queued', now, (entry) => failed(entry, failure, now, 0));
-      }
-      for (const status of hasExpired ? JOB_STATUSES.filter(isFinished) : []) {
-        await moveFirst(book, queue, status, now, removed);
-      }
+  readonly #report = (error: unknown): void => {
+    this.home.log.debug(`Cannot look after jobs for now: ${messageOf(error)}`);
+  };
+
+  async #tend(): Promise<void> {
+    const book = await this.open();
+    if (!book) return;
+    const { departures } = this.home.fleet;
+    await this.#holders.review();
+    this.counts = await book.store.count(Date.now());
+    const checks = departures !== this.#checkedDepartures || --this.#roundsToCheck <= 0;
+    if (checks) [this.#checkedDepartures, this.#roundsToCheck] = [departures, ROUNDS_PER_CHECK];
+    // A queue that cannot be tended, such as one with a record of a later format, stops no other.
+    for (const { queue, running } of checks ? this.counts : []) {
+      if (running > 0) await this.#freeAbandoned(book, queue).catch(this.#report);
     }
-    this.#checkedDepartures = departures;
+    for (const counts of this.counts) await this.#clear(book, counts).catch(this.#report);
   }
 
-  /** A claim lasts as long as its replica, however long that blocks. Its agent judges the replica. */
+  async #clear(book: JobBook, { queue, due, hasExpired }: QueueCounts): Promise<void> {
+    const now = Date.now();
+    for (const status of hasExpired ? JOB_STATUSES.filter(isFinished) : []) {
+      await moveFirst(book, queue, status, now, removed);
+    }
+    const field = fieldOf(queue);
+    // This aborts their attempts, which the purge would otherwise wait for.
+    if (isBeingPurged(field, this.home.records())) {
+      await moveFirst(book, queue, 'running', undefined, removed);
+    }
+    if (due === 0 || !isFieldGone(field, this.home.records())) return;
+    const cause = `The release that serves has no job ${field.deployment}.${field.method}.`;
+    const failure = failureOf(410, cause);
+    await moveFirst(book, queue, 'queued', now, (entry) => failed(entry, failure, now, 0));
+  }
+
   async #freeAbandoned(book: JobBook, queue: string): Promise<void> {
-    const { fleet, knowsAllAgents, log } = this.home;
-    const abandoned: Entry[] = [];
+    const abandoned: [Entry, Fate][] = [];
     for await (const entry of entriesOf(book.store, queue, 'running')) {
-      const holder = holderOf(entry);
-      const isGone =
-        !fleet.replicas.has(holder) && (fleet.departed.has(holder) || knowsAllAgents());
-      if (isGone) abandoned.push(entry);
+      const fate = this.#holders.fateOf(holderOf(entry));
+      if (fate === 'doubtful') this.#roundsToCheck = 0;
+      else if (fate !== 'alive') abandoned.push([entry, fate]);
     }
     // A leader that was frozen knows nothing of the replicas that its successor has started.
     if (abandoned.length === 0 || !(await this.#markInUse())) return;
@@ -134,14 +158,12 @@ export class JobKeeper {
       wasLost: true,
     };
     const now = Date.now();
-    const moves = abandoned.map((entry) =>
-      fleet.departed.get(holderOf(entry)) === 'planned'
-        ? interrupted(entry, now)
-        : failed(entry, lost, now, Math.random()),
+    const moves = abandoned.map(([entry, fate]) =>
+      fate === 'planned' ? interrupted(entry, now) : failed(entry, lost, now, Math.random()),
     );
     await Promise.all(moves.map((move) => book.apply([move])));
     const message = `${moves.length} jobs of ${deployment}.${method} were running on replicas that have gone.`;
-    log.warn(message, { application, deployment });
+    this.home.log.warn(message, { application, deployment });
   }
 
   /** False if the lease is lost. */

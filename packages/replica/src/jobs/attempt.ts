@@ -6,7 +6,7 @@ import { markOf } from '@troupe/sdk/marks';
 import type { Schema } from '@troupe/sdk/schema';
 import { amended } from '@troupe/store/jobs/job-moves';
 import { type JobRecord, recordOf } from '@troupe/store/jobs/job-record';
-import type { Entry, Valued } from '@troupe/store/jobs/job-store';
+import type { Entry, JobStore, Valued } from '@troupe/store/jobs/job-store';
 import { unwrapApi } from '../calls/methods.js';
 import { invalidInput } from '../input/invalid-input.js';
 import { isResponse } from '../output/ensure-serializable-response.js';
@@ -21,7 +21,6 @@ export class Attempt {
   entry: Entry;
   readonly record: JobRecord;
   readonly startedAt = performance.now();
-  hasUnsavedProgress = false;
   result: Uint8Array | undefined;
   /** It failed because the store did, which says nothing about the job. */
   wasInterrupted = false;
@@ -29,6 +28,9 @@ export class Attempt {
   isSettled = false;
   stopWatching: (() => void) | undefined;
   readonly #input: Uint8Array;
+  /** `entry`, as of the last progress that reached the store. */
+  #saved: Entry;
+  #isSaving = false;
 
   constructor(
     { entry, value }: Valued,
@@ -39,6 +41,7 @@ export class Attempt {
     this.entry = amended(entry, { policy: { retries, backoffMs, keepMs } });
     this.record = recordOf(this.entry);
     this.#input = value;
+    this.#saved = this.entry;
   }
 
   /** Calls the job's function on `instance`, and gives its encoded result. */
@@ -60,13 +63,22 @@ export class Attempt {
     return this.result;
   }
 
+  /** One save at a time. One that fails is made up for by the next. It never rejects. */
+  async saveProgress(store: JobStore): Promise<void> {
+    const { entry } = this;
+    if (entry === this.#saved || this.#isSaving) return;
+    this.#isSaving = true;
+    const move = { entry, from: { stamp: entry.stamp } };
+    if (await store.move([move], Date.now()).catch(() => false)) this.#saved = entry;
+    this.#isSaving = false;
+  }
+
   #noteProgress(value: unknown): void {
     const progress = value === undefined ? undefined : stringifyJson(value);
     if (progress !== undefined && Buffer.byteLength(progress) > MAX_PROGRESS_BYTES) {
       throw new RangeError(`A job's progress may be at most ${MAX_PROGRESS_BYTES} bytes of JSON.`);
     }
     this.entry = amended(this.entry, { progress });
-    this.hasUnsavedProgress = true;
   }
 }
 

@@ -13,6 +13,10 @@ export class BookAccess {
 
   constructor(private readonly host: InstanceHost) {}
 
+  get opened(): JobBook | undefined {
+    return this.#book;
+  }
+
   async open(): Promise<JobBook> {
     this.#book ??= new JobBook(await (await this.host.store()).jobs(), this.host.recorder);
     return this.#book;

@@ -58,7 +58,7 @@ export async function checkOutWithJobs(
     commit,
     rollBack: inner.rollBack?.bind(inner),
     release: () => {
-      void outbox?.close();
+      outbox?.close().catch(() => {});
       inner.release?.();
     },
   };
@@ -66,6 +66,6 @@ export async function checkOutWithJobs(
 
 function wasApplied(outcome: MoveOutcome, moves: readonly Move[]): boolean {
   if (outcome === 'done' || outcome === 'stale') return outcome === 'done';
-  if (outcome === 'full') throw queueFull(moves.find(({ from }) => from === 'nothing') as Move);
+  if (outcome === 'full') throw queueFull(...moves.filter(({ from }) => from === 'nothing'));
   throw new ServeError(503, 'Another call used the same idempotency key. Nothing was changed.');
 }

@@ -3,18 +3,24 @@ import type { JobSettings } from '@troupe/protocol/jobs/settings';
 import { METRICS } from '@troupe/shared/metrics/catalogue';
 import type { Histogram } from '@troupe/shared/metrics/recorder';
 import { type JobBook, SAFETY_POLL_MS } from '@troupe/store/jobs/job-book';
-import { mustRunAlone, putBack } from '@troupe/store/jobs/job-moves';
-import { queueOf } from '@troupe/store/jobs/job-record';
-import { entriesOf, holderOf, stampFor, type Valued } from '@troupe/store/jobs/job-store';
+import { mustRunAlone, postponed, putBack } from '@troupe/store/jobs/job-moves';
+import { isReadable, queueOf } from '@troupe/store/jobs/job-record';
+import { stampFor, type Valued } from '@troupe/store/jobs/job-store';
 import type { InstanceHost } from '../instances/instances.js';
 import { Attempt } from './attempt.js';
 import type { BookAccess } from './book-access.js';
+import { STORE_RETRY_MS } from './outcomes.js';
 import type { RunningAttempts } from './running-attempts.js';
+import { Standing } from './standing.js';
 
 const NEVER = Number.POSITIVE_INFINITY;
-const RETRY_MS = 250;
-/** A claim whose answer was lost may still take effect, so it is looked for this long after. */
-const DOUBT_MS = 30_000;
+/**
+ * For running alone, only attempts younger than this count. Otherwise one long attempt would stop
+ * every other job of its replica, even one that it is waiting for.
+ */
+const ALONE_MS = 30_000;
+/** A record of a later format waits this long for a later Troupe, each time that it is met. */
+const UNREADABLE_MS = 60_000;
 
 interface Field {
   method: string;
@@ -27,13 +33,13 @@ interface Field {
 /** Claims due jobs while this replica serves and has room for them. */
 export class JobTaker {
   readonly #fields: Field[];
+  readonly #standing: Standing;
   #isServing = false;
   #isWatching = false;
   #rounds: Promise<void> | undefined;
   #alarm: NodeJS.Timeout | undefined;
   #claims = 0;
-  #doubtUntil = 0;
-  #looksForStrays = false;
+  #isReviewDue = false;
   /** The field whose next job waits for the other attempts to end, or the attempt that runs alone. */
   #solo: Field | Attempt | undefined;
 
@@ -43,6 +49,7 @@ export class JobTaker {
     private readonly attempts: RunningAttempts,
   ) {
     const { application, deployment, recorder, spec } = host;
+    this.#standing = new Standing(host, access, attempts);
     this.#fields = Object.keys(spec.jobs ?? {}).map((method) => {
       const labels = { application, deployment, method };
       // At 0 from the start, so that an alert on a counter's increase sees the first failure.
@@ -66,14 +73,14 @@ export class JobTaker {
     if (this.#rounds) return;
     clearTimeout(this.#alarm);
     const nextAt = Math.min(...this.#fields.map((field) => this.#nextAt(field)));
-    const waitMs = nextAt - Date.now();
+    const waitMs = this.#isReviewDue ? 0 : nextAt - Date.now();
     if (waitMs > SAFETY_POLL_MS) return;
     if (waitMs > 0) this.#alarm = setTimeout(() => this.wake(), waitMs).unref();
     else this.#rounds = this.#round();
   }
 
   #poll(): void {
-    this.#looksForStrays = performance.now() < this.#doubtUntil;
+    this.#isReviewDue = this.#isServing;
     for (const field of this.#fields) field.nextAt = 0;
     this.wake();
   }
@@ -86,27 +93,37 @@ export class JobTaker {
     return this.host.spec.jobs?.[method] as JobSettings;
   }
 
+  #isCompany({ startedAt }: Attempt): boolean {
+    return performance.now() - startedAt < ALONE_MS;
+  }
+
+  get #isQuiet(): boolean {
+    return ![...this.attempts.running.values()].some(this.#isCompany);
+  }
+
   #roomFor(field: Field): number {
-    const { running } = this.attempts;
-    if (!this.#isServing) return 0;
-    if (running.size === 0 && this.#solo instanceof Attempt) this.#solo = undefined;
-    if (this.#solo) return this.#solo === field && running.size === 0 ? 1 : 0;
+    const { running, outcomes } = this.attempts;
+    if (!this.#isServing || this.#standing.isGivenUp || outcomes.isBehind) return 0;
     let room = this.#settingsOf(field).maxConcurrent;
     for (const { method } of running.values()) if (method === field.method) room--;
-    return room;
+    if (this.#solo instanceof Attempt && this.#isQuiet) this.#solo = undefined;
+    if (!this.#solo) return room;
+    return this.#solo === field && this.#isQuiet ? Math.min(room, 1) : 0;
   }
 
   async #round(): Promise<void> {
     // Attempts that end together then free their places for one claim, which keeps batches full.
     await new Promise(process.nextTick);
+    if (this.#isReviewDue) {
+      this.#isReviewDue = false;
+      await this.#standing.review(this.#fields.map(({ queue }) => queue));
+    }
     // The job that is to run alone has been put back, and can be taken only once that is stored.
-    if (this.#solo) await Promise.all(this.attempts.saving.values());
+    if (this.#solo) await this.attempts.outcomes.saved();
     const now = Date.now();
     const due = this.#fields.filter((field) => this.#nextAt(field) <= now);
     const claims = await Promise.all(due.map((field) => this.#take(field)));
     for (const [at, field] of due.entries()) this.#start(field, claims[at] ?? []);
-    if (this.#looksForStrays)
-      await this.access.use((book) => this.#putBackStrays(book)).catch(() => {});
     this.#rounds = undefined;
     this.wake();
   }
@@ -124,20 +141,25 @@ export class JobTaker {
       field.nextAt = Math.min(field.nextAt, nextAt);
       return taken;
     } catch {
-      this.#doubtUntil = performance.now() + DOUBT_MS;
-      field.nextAt = Date.now() + RETRY_MS;
+      this.#standing.doubt();
+      field.nextAt = Date.now() + STORE_RETRY_MS;
       return [];
     }
   }
 
-  #start(field: Field, taken: Valued[]): void {
+  #start(field: Field, claimed: Valued[]): void {
+    const { outcomes } = this.attempts;
+    const now = Date.now();
+    const taken: Valued[] = [];
+    for (const job of claimed) {
+      if (isReadable(job.entry)) taken.push(job);
+      else outcomes.save(postponed(job.entry, now + UNREADABLE_MS));
+    }
     if (this.#solo === field) this.#solo = undefined;
     const needsQuiet = taken.some(({ entry }) => mustRunAlone(entry));
-    const isQuiet = taken.length === 1 && this.attempts.running.size === 0;
-    if (needsQuiet && !isQuiet) this.#solo ??= field;
-    const now = Date.now();
+    if (needsQuiet && !(taken.length === 1 && this.#isQuiet)) this.#solo ??= field;
     for (const job of taken) {
-      if (this.#solo || !this.#isServing) this.attempts.save(putBack(job.entry, now));
+      if (this.#solo || !this.#isServing) outcomes.save(putBack(job.entry, now));
       else {
         const attempt = new Attempt(job, field.method, this.#settingsOf(field));
         if (needsQuiet) this.#solo = attempt;
@@ -157,18 +179,5 @@ export class JobTaker {
         this.wake();
       });
     }
-  }
-
-  /** Nobody else would ever free a job that is claimed in this living replica's name. */
-  async #putBackStrays({ store }: JobBook): Promise<void> {
-    const { running, saving } = this.attempts;
-    const held = new Set([...saving.keys(), ...[...running.values()].map(({ entry }) => entry.id)]);
-    for (const { queue } of this.#fields) {
-      for await (const entry of entriesOf(store, queue, 'running')) {
-        const isStray = holderOf(entry) === this.host.replicaId && !held.has(entry.id);
-        if (isStray) this.attempts.save(putBack(entry, Date.now()));
-      }
-    }
-    this.#looksForStrays = false;
   }
 }

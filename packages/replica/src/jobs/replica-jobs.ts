@@ -45,10 +45,10 @@ export class ReplicaJobs implements InstanceSource {
   attach(instances: Instances, server: CallServer): void {
     const { host } = this;
     const desk = this.#desk;
-    const onEnded = (): void => this.#taker?.wake();
+    const onRoom = (): void => this.#taker?.wake();
     const redactor = new Redactor(this.secrets);
     this.#instances = instances;
-    this.#attempts = new RunningAttempts(host, server, this.#access, redactor, onEnded);
+    this.#attempts = new RunningAttempts(host, server, this.#access, redactor, onRoom);
     this.#taker = new JobTaker(host, this.#access, this.#attempts);
     provideJobHost({
       get: (id) => desk.get(id),
@@ -120,9 +120,7 @@ export class ReplicaJobs implements InstanceSource {
 
   /** Waits for outcomes to reach the store. If some do not, the controller runs those jobs again. */
   async flush(timeoutMs: number): Promise<void> {
-    const saved = this.#taker
-      ?.setServing(false)
-      .then(() => Promise.all(this.#attempts.saving.values()));
+    const saved = this.#taker?.setServing(false).then(() => this.#attempts.outcomes.saved());
     await finishesWithin(saved ?? Promise.resolve(), timeoutMs);
   }
 

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type CallerMessage,
   type ReplicaMessage,
@@ -8,7 +7,7 @@ import {
 import { EMPTY_BODY, type Query } from '@troupe/protocol/call/query';
 import { encodeValue } from '@troupe/protocol/codec/codec';
 import type { Redactor } from '@troupe/shared/log/redactor';
-import { SAFETY_POLL_MS } from '@troupe/store/jobs/job-book';
+import { type JobBook, SAFETY_POLL_MS } from '@troupe/store/jobs/job-book';
 import { failed, failureOf, interrupted, succeeded } from '@troupe/store/jobs/job-moves';
 import type { Move } from '@troupe/store/jobs/job-store';
 import type { Link, LinkHandlers } from '@troupe/transport/transport';
@@ -17,12 +16,12 @@ import type { Invocation } from '../calls/invocation.js';
 import type { InstanceHost } from '../instances/instances.js';
 import type { Attempt } from './attempt.js';
 import type { BookAccess } from './book-access.js';
+import { Outcomes, STORE_RETRY_MS } from './outcomes.js';
 import { toFailure } from './stored-error.js';
 
 /** One timer serves all attempts, so one that is over sooner costs no watch and no save. */
 const SWEEP_PERIOD_MS = 100;
 const SWEEPS_PER_POLL = SAFETY_POLL_MS / SWEEP_PERIOD_MS;
-const STORE_RETRY_MS = 250;
 const NO_ARGUMENTS = Buffer.from(encodeValue([]) as Uint8Array);
 
 /**
@@ -32,8 +31,7 @@ const NO_ARGUMENTS = Buffer.from(encodeValue([]) as Uint8Array);
 export class RunningAttempts {
   /** By the id of their call, for as long as their code runs. */
   readonly running = new Map<number, Attempt>();
-  /** The moves that are on their way to the store, by job id. */
-  readonly saving = new Map<string, Promise<void>>();
+  readonly outcomes: Outcomes;
   readonly #server: LinkHandlers<CallerMessage>;
   #lastId = 0;
   #sweeps = 0;
@@ -61,8 +59,9 @@ export class RunningAttempts {
     server: CallServer,
     private readonly access: BookAccess,
     private readonly redactor: Redactor,
-    private readonly onEnded: () => void,
+    private readonly onRoom: () => void,
   ) {
+    this.outcomes = new Outcomes(access, onRoom);
     this.#server = server.accept(this.#link, { takesSlots: false });
   }
 
@@ -88,18 +87,6 @@ export class RunningAttempts {
     this.#server.message(toQueryMessage(query, id, timeoutMs, timeoutMs), query.body);
   }
 
-  /** Keeps trying through an outage of the store. The fence makes a repeat harmless. */
-  save(move: Move): void {
-    const { id } = move.entry;
-    const keepTrying = async (): Promise<void> => {
-      const attempt = (): Promise<unknown> => this.access.use((book) => book.apply([move]));
-      while (!(await attempt().catch(() => false))) await sleep(STORE_RETRY_MS);
-      if (this.saving.get(id) === saved) this.saving.delete(id);
-    };
-    const saved = keepTrying();
-    this.saving.set(id, saved);
-  }
-
   /** Whether the store still has the attempt's claim. */
   async isStillOurs({ entry }: Attempt): Promise<boolean> {
     const stored = await this.access.use((book) => book.store.find(entry.id));
@@ -121,14 +108,14 @@ export class RunningAttempts {
     } else if (say === Say.error && !wasInterrupted) {
       this.#settle(attempt, failed(entry, toFailure(body, this.redactor), now, Math.random()));
     } else this.#settle(attempt, interrupted(entry, now, wasInterrupted ? STORE_RETRY_MS : 0));
-    this.onEnded();
+    this.onRoom();
   }
 
   #settle(attempt: Attempt, move: Move | undefined): void {
     if (attempt.isSettled) return;
     attempt.isSettled = true;
     attempt.stopWatching?.();
-    if (move) this.save(move);
+    if (move) this.outcomes.save(move);
   }
 
   #sweep(): void {
@@ -137,7 +124,7 @@ export class RunningAttempts {
     for (const [id, attempt] of this.running) {
       if (attempt.isSettled) continue;
       if (now - attempt.startedAt >= attempt.settings.timeoutMs) this.#timeOut(id, attempt);
-      else this.#keepInTouch(id, attempt, polls).catch(() => {});
+      else this.#keepInTouch(id, attempt, polls);
     }
     if (this.running.size > 0) return;
     clearInterval(this.#sweeper);
@@ -154,21 +141,19 @@ export class RunningAttempts {
   }
 
   /** Saves the attempt's progress, and stops it if its job has been cancelled or given to another. */
-  async #keepInTouch(id: number, attempt: Attempt, polls: boolean): Promise<void> {
-    const check = async (): Promise<void> => {
-      if ((await this.isStillOurs(attempt)) || attempt.isSettled) return;
-      this.#settle(attempt, undefined);
-      // With a result, it may be the attempt's own commit that has moved the job.
-      if (!attempt.result) this.#server.message([Say.cancel, id, 'abort'], EMPTY_BODY);
-    };
-    await this.access.use(async ({ store }) => {
-      if (attempt.isSettled) return;
-      attempt.stopWatching ??= store.watch(attempt.entry.id, () => void check().catch(() => {}));
-      if (!attempt.hasUnsavedProgress) return;
-      const { entry } = attempt;
-      attempt.hasUnsavedProgress = false;
-      await store.move([{ entry, from: { stamp: entry.stamp } }], Date.now());
-    });
-    if (polls) await check();
+  #keepInTouch(id: number, attempt: Attempt, polls: boolean): void {
+    const check = (): void => void this.#stopIfUnwanted(id, attempt).catch(() => {});
+    // An attempt begins with a claim, so the book is open.
+    const { store } = this.access.opened as JobBook;
+    attempt.stopWatching ??= store.watch(attempt.entry.id, check);
+    void attempt.saveProgress(store);
+    if (polls) check();
+  }
+
+  async #stopIfUnwanted(id: number, attempt: Attempt): Promise<void> {
+    if ((await this.isStillOurs(attempt)) || attempt.isSettled) return;
+    this.#settle(attempt, undefined);
+    // With a result, it may be the attempt's own commit that has moved the job.
+    if (!attempt.result) this.#server.message([Say.cancel, id, 'abort'], EMPTY_BODY);
   }
 }

@@ -13,13 +13,15 @@ export function toFailure(encodedError: Uint8Array, redactor: Redactor): Failure
   const clean = (text = ''): string => redactor.text(text).slice(0, MAX_TEXT_LENGTH);
   if (wire.public) {
     wire.message = clean(wire.message);
+    if (typeof wire.code === 'string') wire.code = clean(wire.code);
     wire.details = redactor.value(asJson(wire.details));
   } else {
     const { name, message, stack } = wire.cause;
     const { code } = wire.cause as { code?: unknown };
     const fields = { name: clean(name), stack: clean(stack) };
     wire.cause = Object.assign(new Error(clean(message)), fields);
-    if (code !== undefined) Object.assign(wire.cause, { code: redactor.value(code) });
+    if (code !== undefined)
+      Object.assign(wire.cause, { code: typeof code === 'string' ? clean(code) : code });
   }
   return { error: encodeValue(wire) as Uint8Array, isFinal: wire.public && wire.status < 500 };
 }

@@ -9,10 +9,13 @@ import type { Entry, JobStore, Move, MoveOutcome, Unlock } from './job-store.js'
 /** A watch is only a hint, so whoever waits on one also looks this often. */
 export const SAFETY_POLL_MS = 2000;
 
-export function queueFull({ entry, maxQueued }: Move): ServeError {
-  const { deployment, method } = fieldOf(entry.queue);
-  const message = `${deployment}.${method} already has ${maxQueued} jobs waiting, its maxQueued.`;
-  return new ServeError(503, message, { code: 'overloaded' });
+/** The store does not say which of several queues was the full one. */
+export function queueFull(...moves: Move[]): ServeError {
+  const causes = moves.map(({ entry, maxQueued }) => {
+    const { deployment, method } = fieldOf(entry.queue);
+    return `${deployment}.${method} already has ${maxQueued} jobs waiting, its maxQueued`;
+  });
+  return new ServeError(503, `${[...new Set(causes)].join('; or ')}.`, { code: 'overloaded' });
 }
 
 export function noSuchJob(): ServeError {
@@ -41,8 +44,9 @@ export class JobBook {
   async add(move: Move): Promise<Entry> {
     for (;;) {
       const outcome = await this.apply([move]);
-      if (outcome === 'done') return move.entry;
       if (outcome === 'full') throw queueFull(move);
+      // With no alias, only an earlier try whose answer was lost can have taken the id.
+      if (outcome === 'done' || !move.entry.alias) return move.entry;
       const twin = await this.findTwin(move.entry);
       if (twin) return twin;
     }
@@ -65,10 +69,12 @@ export class JobBook {
 
   /** Gives the job as it then is. One that has finished stays as it was. */
   async cancel(entry: Entry): Promise<Entry> {
-    if (isFinished(entry.status)) return entry;
-    const move = cancelled(entry, Date.now());
-    await this.apply([move]);
-    return (await this.store.find(entry.id)) ?? move.entry;
+    // Fenced, so that an attempt that begins or ends meanwhile is not left out of the record.
+    for (let stored = entry; ; stored = await this.get(entry.id)) {
+      if (isFinished(stored.status)) return stored;
+      const move = { ...cancelled(stored, Date.now()), from: { stamp: stored.stamp } };
+      if ((await this.apply([move])) === 'done') return move.entry;
+    }
   }
 
   /** Gives the job once it has finished, or as it is when `signal` aborts. */

@@ -17,6 +17,7 @@ import {
 import type { Entry, Move } from './job-store.js';
 
 const MAX_BACKOFF_MS = 5 * 60_000;
+const NO_BYTES = new Uint8Array(0);
 
 export interface Submission {
   field: JobField;
@@ -117,6 +118,14 @@ export function putBack(entry: Entry, now: number): Move {
   return moved(entry, 'queued', { attempts: recordOf(entry).attempts }, now);
 }
 
+/** For a job that was taken, and whose record cannot be read here. */
+export function postponed(entry: Entry, until: number): Move {
+  return {
+    entry: { ...entry, status: 'queued', time: until, stamp: `queued@${until}` },
+    from: { stamp: entry.stamp },
+  };
+}
+
 export function cancelled(entry: Entry, now: number): Move {
   return { ...moved(entry, 'cancelled', {}, now), from: 'unfinished' };
 }
@@ -127,7 +136,8 @@ export function retried(entry: Entry, now: number): Move {
 }
 
 export function removed(entry: Entry): Move {
-  return { entry, from: { stamp: entry.stamp }, remove: true };
+  // The record may be large, and the store has no need of it.
+  return { entry: { ...entry, record: NO_BYTES }, from: { stamp: entry.stamp }, remove: true };
 }
 
 /**

@@ -77,6 +77,11 @@ export function encodeRecord(record: JobRecord): Uint8Array {
   return packPlain([FORMAT, record]);
 }
 
+export function isReadable({ record }: Entry): boolean {
+  // In MessagePack, a short array's mark is one byte, and so is a small number.
+  return record[1] === FORMAT;
+}
+
 export function recordOf({ id, record }: Entry): JobRecord {
   const [format, fields] = unpackPlain(record) as [number, JobRecord];
   if (format === FORMAT) return fields;
