@@ -1,11 +1,14 @@
 // Front calls an actor, and each has a secret that it is careless with.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { inspect } from 'node:util';
 import { api, deployment } from 'troupe-serve';
 
 class Vault {
   state = { count: 0 };
 
-  add() {
+  /** Slow enough that a caller in a loop always has a call running, and uses little CPU. */
+  async add() {
+    await sleep(40);
     return { count: ++this.state.count, pem: process.env.PEM, pid: process.pid };
   }
 
