@@ -22,6 +22,8 @@ export type Contender = Mode | 'ceiling' | 'moleculer' | 'ray';
 export interface Service {
   url: string;
   adminUrl: string;
+  /** Only over NATS. */
+  redisUrl: string | undefined;
   /** From the command to the first good reply. */
   startMs: number;
   /** Its own processes, and not NATS or Redis. The first is the one that takes requests. */
@@ -79,7 +81,9 @@ async function startContender(
   const processes = launch();
   await firstReply(url, application, processes);
   const pids = (): number[] => processes.flatMap((one) => [one.pid, ...one.descendants()]);
-  return { url, adminUrl, startMs: performance.now() - began, pids };
+  const { args } = processes[0] as TestProcess;
+  const redisUrl = args.includes('--redis') ? args[args.indexOf('--redis') + 1] : undefined;
+  return { url, adminUrl, redisUrl, startMs: performance.now() - began, pids };
 }
 
 async function prepare(

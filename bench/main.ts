@@ -5,6 +5,7 @@ import { Argument, Command } from 'commander';
 import { ISOLATED, RAY_PYTHON } from './contenders.js';
 import type { Findings, Settings } from './figures.js';
 import { measureGrowth } from './suites/growth.js';
+import { measureJobs } from './suites/jobs.js';
 import { compareWithLastRelease } from './suites/last-release.js';
 import { measureActors, measureVoiceModel } from './suites/models.js';
 import { compareWithPeers } from './suites/peers.js';
@@ -18,6 +19,7 @@ const SUITES: Record<string, (settings: Settings) => Promise<Findings>> = {
   release: compareWithLastRelease,
   voice: measureVoiceModel,
   actors: measureActors,
+  jobs: measureJobs,
   growth: measureGrowth,
   steadiness: measureSteadiness,
 };
