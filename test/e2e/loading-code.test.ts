@@ -1,6 +1,6 @@
 // What `tsc` and Node.js would make of a project is what a replica makes of it.
 import assert from 'node:assert/strict';
-import { Cluster, TemporaryFolder } from '../support/index.js';
+import { Cluster, emptyCluster, TemporaryFolder } from '../support/index.js';
 import { LOADING_PROJECT } from './loading-project.js';
 
 describe('code in a replica', () => {
@@ -10,48 +10,24 @@ describe('code in a replica', () => {
 
   before(async () => {
     project = new TemporaryFolder(LOADING_PROJECT);
-    await (await cluster.open()).run('app.js', { cwd: project.path('api') });
+    await (await cluster.open()).run('app.ts', { cwd: project.path('api') });
   });
   after(() => cluster.close().then(() => project.close()));
 
-  it('is found as tsc finds it, from JavaScript too', async () => {
-    assert.deepEqual(await probe('specifiers.js'), ['a', 'a', 'index', 'a', 'a', 7, 'source', 'a']);
+  it('is found as tsc finds it', async () => {
+    assert.deepEqual(await probe('specifiers.ts'), ['a', 'a', 'index', 'a', 'a', 7, 'source', 'a']);
   });
 
   it('is compiled and resolved with its own nearest tsconfig', async () => {
     assert.deepEqual(await probe('settings.ts'), {
       api: { alias: 'a', fields: ['unset'], jsx: 'api:b' },
       lib: { alias: 'lib', fields: [], jsx: 'lib:i' },
-      referenced: [],
+      old: { alias: 'legacy', fields: [] },
     });
   });
 
-  it('has one copy of a CommonJS module, whose names an ES module can import', async () => {
-    assert.deepEqual(await probe('interop.ts'), {
-      names: ['own', 'passed on', 'default'],
-      assigned: { answer: 42 },
-      counts: [1, 2, 3],
-      inCommonJs: ['old.ts', 'old.ts', 'function', 'from an ES module', 'strict'],
-      later: ['itself', 'found'],
-    });
-  });
-
-  it('keeps its names, and its functions work when they are sent as text', async () => {
-    assert.deepEqual(await probe('names.ts'), ['Selfish', 'twin', 'inner']);
-  });
-
-  it("has its decorators' metadata, and its lines in a stack", async () => {
-    assert.deepEqual(await probe('../lib/injected.ts'), {
-      types: ['Engine', 'Object', 'Number', 'String'],
-      name: 'Car',
-      power: 90,
-      place: 'injected.ts:10',
-    });
-  });
-
-  it('can await at the top level without "type": "module", or is told what to add', async () => {
-    assert.deepEqual(await probe('../old/awaits.ts'), ['default', 'function', 'old']);
-    assert.match(await probe('../old/imports-awaits.ts'), /awaits\.ts.*Add "type": "module"/);
+  it("has a sibling's kind of decorators, its names, and its lines in a stack", async () => {
+    assert.deepEqual(await probe('../lib/decorated.ts'), ['plate', 'Car', 'decorated.ts:6']);
   });
 
   for (const kind of ['Worker', 'fork']) {
@@ -69,18 +45,35 @@ describe('code in a replica', () => {
     assert.deepEqual(await probe('surroundings.ts'), ['undefined', [], '[]']);
   });
 
-  it('is read as editors save it', async () => {
-    assert.deepEqual(await probe('../saved/text.ts'), ['Grüezi', []]);
-  });
-
-  it('goes on without a tsconfig that cannot be read, and says so', async () => {
+  it("goes on without a sibling's tsconfig that cannot be read", async () => {
     assert.equal(await probe('../broken/fine.mts'), 'fine');
-    await cluster.main.until(() => /Ignoring .*tsconfig.json.*absent/.test(cluster.main.output));
-  });
-
-  it('starts no compiler, and gives no warning, once its files have been compiled', async () => {
-    assert.equal(await cluster.call('/start', { kind: 'fork', file: 'warm.ts' }), true);
-    assert.equal(await cluster.call('/start', { kind: 'fork', file: 'warm.ts' }), false);
     assert.doesNotMatch(cluster.main.output, /Warning/);
   });
+});
+
+describe('code that tsx cannot run', () => {
+  const cases: Record<string, [Record<string, string>, RegExp]> = {
+    'a top-level await in CommonJS': [
+      { 'app.ts': 'export default await 1;' },
+      /app\.ts:1.*Add "type": "module"/s,
+    ],
+    'decorators that need metadata': [
+      {
+        'tsconfig.json':
+          '{ "compilerOptions": { "experimentalDecorators": true, "emitDecoratorMetadata": true } }',
+        'app.ts':
+          "const column = () => { throw new Error('Unknown type'); };\nclass A { @column b!: string }",
+      },
+      /Unknown type.*emitDecoratorMetadata.*compile with tsc/s,
+    ],
+  };
+  for (const [name, [files, advice]] of Object.entries(cases)) {
+    it(`is refused with advice: ${name}`, async () => {
+      const { root } = new TemporaryFolder({ 'package.json': '{}', ...files });
+      const run = await (await emptyCluster()).launch('run', { args: ['app.ts'], cwd: root });
+      const { code, stderr } = await run.exited;
+      assert.equal(code, 1);
+      assert.match(stderr, advice);
+    });
+  }
 });

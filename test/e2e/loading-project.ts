@@ -9,7 +9,7 @@ const api = {
     "extends": "../tsconfig.base.json",
     "compilerOptions": { "paths": { "@/*": ["./src/*"] }, "jsxFactory": "apiTag", },
   }`,
-  'app.js': `
+  'app.ts': `
     import { fork } from 'node:child_process';
     import { once } from 'node:events';
     import { Worker } from 'node:worker_threads';
@@ -27,7 +27,7 @@ const api = {
   'src/data.json': '{ "seven": 7 }',
   'node_modules/unbuilt/package.json': '{ "type": "module", "main": "src/main.js" }',
   'node_modules/unbuilt/src/main.ts': "export default 'source' as string;",
-  'specifiers.js': `
+  'specifiers.ts': `
     import { a as asBuilt } from './src/a.js';
     import { a as bare } from './src/a';
     import index from './src/folder';
@@ -46,24 +46,8 @@ const api = {
   'settings.ts': `
     import api from './view.js';
     import lib from '../lib/view.js';
-    import referenced from '../solution/server/fields.js';
-    export default { api, lib, referenced };`,
-  'interop.ts': `
     import { createRequire } from 'node:module';
-    import byDefault, { own, passedOn, count, inCommonJs, later } from '../old/old.js';
-    import assigned from '../old/assigned.cjs';
-    const counts = [
-      count(),
-      createRequire(import.meta.url)('../old/old').count(),
-      (await import('../old/counter.js')).count(),
-    ];
-    export default { names: [own, passedOn, byDefault.default], assigned, counts, inCommonJs, later: await later };`,
-  'names.ts': `
-    import { runInNewContext } from 'node:vm';
-    import { Selfish } from '../old/selfish.js';
-    function twin() { return function twin() {}; }
-    const sent = () => { const inner = () => {}; return inner.name; };
-    export default [Selfish.name, twin().name, runInNewContext('(' + sent + ')()')];`,
+    export default { api, lib, old: createRequire(import.meta.url)('../legacy/view.ts').default };`,
   'child.ts': `
     import { parentPort } from 'node:worker_threads';
     import { fromNode } from 'troupe-serve/node';
@@ -75,12 +59,6 @@ const api = {
     const script = 'JSON.stringify(Object.keys(require.cache))';
     const loaded = execFileSync(process.execPath, ['-p', script], { encoding: 'utf8' }).trim();
     export default [typeof process.send, process.argv.slice(2), process.env.NODE_OPTIONS ?? loaded];`,
-  'warm.ts': `
-    import { createRequire } from 'node:module';
-    const require = createRequire(import.meta.url);
-    require('./warmed.cts');
-    process.send(Object.keys(require.cache).some((file) => file.includes('/esbuild/')));`,
-  'warmed.cts': 'const unused: number = 1;',
 };
 
 const lib = {
@@ -92,7 +70,6 @@ const lib = {
       jsxFactory: 'libTag',
       useDefineForClassFields: false,
       experimentalDecorators: true,
-      emitDecoratorMetadata: true,
     },
   }),
   'inside/a.ts': "export const a: string = 'lib';",
@@ -101,53 +78,20 @@ const lib = {
     ${FIELDS}
     const libTag = (name: string) => 'lib:' + name;
     export default { alias: a, fields, jsx: <i /> };`,
-  'parts.ts':
-    'export class Engine { power = 90 }\nexport interface Options { fast: boolean }\nexport enum Seats { Two = 2 }',
-  'injected.ts': `import 'reflect-metadata';
-    import { Engine, Options, Seats } from './parts.js';
-    const mark = (..._: unknown[]) => {};
-
-    @mark
+  'decorated.ts': `
+    const seen: unknown[] = [];
+    const mark = (_target: object, name: string) => void seen.push(name);
     class Car {
       @mark plate!: string;
-      power = this.engine.power;
-      constructor(private engine: Engine, options?: Options, seats?: Seats) {}
-      where() { return new Error().stack!.match(/injected.ts:\\d+/)![0]; }
+      where() { return new Error().stack!.match(/decorated.ts:\\d+/)![0]; }
     }
-    const types = [
-      ...Reflect.getMetadata('design:paramtypes', Car),
-      Reflect.getMetadata('design:type', Car.prototype, 'plate'),
-    ].map(({ name }) => name);
-    const car = new Car(new Engine());
-    export default { types, name: Car.name, power: car.power, place: car.where() };`,
+    export default [...seen, Car.name, new Car().where()];`,
 };
 
 /** A package with no "type", so CommonJS. */
 const old = {
   'package.json': '{}',
-  'counter.ts': `
-    let counted: number = 0;
-    export const count = () => ++counted;
-    export const passedOn = 'passed on';`,
-  'plain.mjs': "import 'troupe-serve';\nexport default 'from an ES module';",
-  'old.ts': `
-    import { basename } from 'node:path';
-    import { api } from 'troupe-serve';
-    import plain from './plain.mjs';
-    export * from './counter.js';
-    export const own: string = 'own';
-    const __dirname = basename(import.meta.url);
-    export const inCommonJs = [basename(__filename), __dirname, typeof api, plain, !(function () { return this; })() && 'strict'];
-    export const later = import('./bundled.cjs').then((all) => [all.default, all.hidden]);
-    export default 'default';`,
-  'bundled.cjs':
-    "Object.assign(exports, { __esModule: true, default: 'itself', hidden: 'found' });",
-  'assigned.cts': 'export = { answer: 42 as number };',
-  'selfish.ts': 'export class Selfish { static self = Selfish; }',
-  'awaits.ts': `
-    import old from './old';
-    export default [await old, typeof require('node:path').join, __dirname.slice(-3)];`,
-  'imports-awaits.ts': "export { default } from './awaits';",
+  'old.ts': "export const own: string = 'own';",
   'child.ts': `
     import { parentPort } from 'node:worker_threads';
     import { ServeError } from 'troupe-serve';
@@ -156,18 +100,13 @@ const old = {
     parentPort ? parentPort.postMessage(found) : process.send(found);`,
 };
 
-const ASSIGNS_FIELDS = '{\r\n"compilerOptions": { "useDefineForClassFields": false }\r\n}';
-
 const others = {
   'tsconfig.base.json': '{ "compilerOptions": { "target": "ES2022", "jsx": "react" } }',
-  'solution/tsconfig.json': '{ "files": [], "references": [{ "path": "./tsconfig.node.json" }] }',
-  'solution/tsconfig.node.json':
-    '{ "include": ["server"], "compilerOptions": { "target": "ES2020" } }',
-  'solution/server/fields.ts': `${FIELDS}\nexport default fields;`,
-  'solution/package.json': MODULE,
-  'saved/package.json': `\ufeff${MODULE}\r\n`,
-  'saved/tsconfig.json': Buffer.from(`\ufeff${ASSIGNS_FIELDS}`, 'utf16le'),
-  'saved/text.ts': Buffer.from(`\ufeff${FIELDS}\r\nexport default ['Grüezi', fields];`, 'utf16le'),
+  'legacy/package.json': '{}',
+  'legacy/tsconfig.json':
+    '\ufeff{\r\n"compilerOptions": { "target": "ES2020", "baseUrl": "src" }\r\n}',
+  'legacy/src/name.ts': "export const name: string = 'legacy';",
+  'legacy/view.ts': `import { name } from 'name';\n${FIELDS}\nexport default { alias: name, fields };`,
   'broken/tsconfig.json': '{ "extends": "@tsconfig/absent" }',
   'broken/fine.mts': "export default 'fine' as string;",
 };

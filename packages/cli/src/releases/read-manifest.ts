@@ -52,7 +52,5 @@ export async function readManifest(target: Target): Promise<Manifest> {
   family.kill();
   reaper.close();
   if ('manifest' in answer) return answer.manifest;
-  // A tsconfig.json that could not be read may be the real cause.
-  const ignored = new Set(output.match(/^Ignoring .*/gm));
-  throw new OperatorError([`Cannot load ${module}. ${answer.error}`, ...ignored].join('\n'));
+  throw new OperatorError(`Cannot load ${module}. ${answer.error}`);
 }

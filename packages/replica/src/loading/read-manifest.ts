@@ -1,5 +1,6 @@
 // The entry of a short-lived process that loads an application and says what is in it, so that no
 // user code has to run in the command that asked.
+
 import { isReference } from '@troupe/protocol/agent/env-references';
 import type { HelperNews } from '@troupe/protocol/agent/helper-news';
 import type {
@@ -12,11 +13,13 @@ import { describeDeployment } from './describe-deployment.js';
 import { describeUserError } from './describe-error.js';
 import { hideParent } from './hide-parent.js';
 import { loadApplication } from './load-application.js';
+import { withAdvice } from './loading-advice.js';
 import { StandInEnv } from './stand-in-env.js';
 
 const tell = hideParent<ManifestAnswer | HelperNews>();
 reportHelpers(tell);
 const standIn = new StandInEnv();
+let askedModule = '';
 
 async function answer(question: ManifestQuestion): Promise<ManifestAnswer> {
   // The top level of a module may read secrets too, but only overrides are known this early.
@@ -38,11 +41,12 @@ function reply(message: ManifestAnswer): void {
 }
 
 function replyWithError(error: unknown): void {
-  reply({ error: standIn.explain(describeUserError(error)) });
+  reply({ error: standIn.explain(withAdvice(describeUserError(error), askedModule)) });
 }
 
 process.on('disconnect', () => process.exit(1));
 process.on('uncaughtException', replyWithError);
 process.once('message', (question: ManifestQuestion) => {
+  askedModule = question.module;
   answer(question).then(reply).catch(replyWithError);
 });

@@ -13,6 +13,7 @@ import { openTransport } from '@troupe/transport/open-transport';
 import { describeUserError } from '../loading/describe-error.js';
 import { hideParent } from '../loading/hide-parent.js';
 import { loadApplication } from '../loading/load-application.js';
+import { warningsFor } from '../loading/loading-advice.js';
 import { openInspector } from './post-mortem.js';
 import { Replica } from './replica.js';
 import { captureOutput } from './replica-output.js';
@@ -44,6 +45,7 @@ async function run(launch: Launch): Promise<void> {
   if (launch.inspect) await openInspector(log);
   await startTracing({ 'troupe.application': application, 'service.instance.id': id }, log);
   const transport = await openTransport(launch.transport, log, { waitForServer: true, name: id });
+  for (const warning of warningsFor(build.module)) log.warn(warning);
   const graph = await loadApplication(launch.projectFolder, build.module, build.args);
   const jobs = spec.uses?.includes('jobs') ? await import('../jobs/replica-jobs.js') : undefined;
   const replica = new Replica(launch, graph, transport, log, tell, jobs?.ReplicaJobs);

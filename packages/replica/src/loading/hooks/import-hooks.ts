@@ -1,3 +1,7 @@
+// What Troupe adds to `import`, in front of tsx. An application gets the running copy of Troupe,
+// whichever one it has installed, if any. A package that it has not installed is looked for beside
+// Troupe, so that a lone file can import zod.
+//
 // Each hook comes twice: for `module.register`, which awaits, and for `module.registerHooks`.
 import type {
   LoadFnOutput,
@@ -8,35 +12,46 @@ import type {
   ResolveHookContext,
 } from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { builtFile } from '@troupe/shared/process/installation';
-import { loadSource, noteImporter, pathOf } from './load-source.js';
-import {
-  isPackage,
-  isPath,
-  isTroupe,
-  PROJECT_FILE,
-  resolveFirst,
-  resolveLast,
-} from './resolution.js';
+import { builtFile, PACKAGE_NAME } from '@troupe/shared/process/installation';
+import { compileWithOwnOptions, hasOwnOptions, siblingAliases } from './tsconfig.js';
 
 type Question = [specifier: string, context: ResolveHookContext];
 
 const TROUPE_URL = pathToFileURL(builtFile('index.js')).href;
+const PACKAGE_SPECIFIER = /^[\w@][^:]*$/;
+
+export function isTroupe(specifier: string): boolean {
+  return specifier === PACKAGE_NAME || specifier.startsWith(`${PACKAGE_NAME}/`);
+}
+
+function pathOf(url = ''): string {
+  return url.startsWith('file:') ? fileURLToPath(url) : '';
+}
+
+/** What to ask in turn, until one is found. `asked` is among them as it is, unless it is Troupe. */
+function questionsFor(asked: Question): Question[] {
+  const [specifier, context] = asked;
+  const besideTroupe: Question = [specifier, { ...context, parentURL: TROUPE_URL }];
+  if (isTroupe(specifier)) return [besideTroupe];
+  const aliases = siblingAliases(specifier, pathOf(context.parentURL));
+  return [
+    ...aliases.map((path): Question => [pathToFileURL(path).href, context]),
+    asked,
+    ...(PACKAGE_SPECIFIER.test(specifier) ? [besideTroupe] : []),
+  ];
+}
 
 export const resolveAsync: ResolveHook = async (specifier, context, next) => {
   const asked: Question = [specifier, { ...context }];
-  let resolved: ResolveFnOutput;
-  try {
-    resolved = await next(...firstTry(asked));
-  } catch (error) {
+  let failure: unknown;
+  for (const question of questionsFor(asked)) {
     try {
-      resolved = await next(...secondTry(asked, error));
-    } catch {
-      // The first error is the one that names the importer.
-      throw error;
+      return await next(...question);
+    } catch (error) {
+      if (question === asked || !failure) failure = error;
     }
   }
-  return noteImporter(resolved, asked[1].parentURL);
+  throw failure;
 };
 
 export function resolveSync(
@@ -46,54 +61,37 @@ export function resolveSync(
 ): ResolveFnOutput {
   if (!isImport(context)) return next(specifier, context);
   const asked: Question = [specifier, { ...context }];
-  let resolved: ResolveFnOutput;
-  try {
-    resolved = next(...firstTry(asked));
-  } catch (error) {
+  let failure: unknown;
+  for (const question of questionsFor(asked)) {
     try {
-      resolved = next(...secondTry(asked, error));
-    } catch {
-      throw error;
+      return next(...question);
+    } catch (error) {
+      if (question === asked || !failure) failure = error;
     }
   }
-  return noteImporter(resolved, asked[1].parentURL);
+  throw failure;
 }
 
 export const loadAsync: LoadHook = (url, context, next) =>
-  loadSource(url, context) ?? next(url, context);
+  loadSibling(url, context) ?? next(url, context);
 
 export function loadSync(
   url: string,
   context: LoadHookContext,
   next: (url: string, context: LoadHookContext) => LoadFnOutput,
 ): LoadFnOutput {
-  return (isImport(context) && loadSource(url, context)) || next(url, context);
+  return loadSibling(url, context) ?? next(url, context);
+}
+
+/** A CommonJS file reaches patch-require.ts instead. */
+function loadSibling(url: string, context: LoadHookContext): LoadFnOutput | undefined {
+  const file = pathOf(url);
+  if (!isImport(context) || !context.format?.startsWith('module') || !hasOwnOptions(file))
+    return undefined;
+  return { format: 'module', source: compileWithOwnOptions(file, 'esm'), shortCircuit: true };
 }
 
 /** `module.registerHooks` sees `require` as well, which is left to patch-require.ts. */
 function isImport({ conditions = [] }: { conditions?: Iterable<string> }): boolean {
   return ![...conditions].includes('require');
-}
-
-function firstTry(asked: Question): Question {
-  return isTroupe(asked[0]) ? besideTroupe(asked) : (redirect(asked, resolveFirst) ?? asked);
-}
-
-function secondTry(asked: Question, error: unknown): Question {
-  const found = redirect(asked, (specifier, importer) => resolveLast(specifier, importer, error));
-  return found ?? (isPackage(asked[0]) ? besideTroupe(asked) : asked);
-}
-
-function besideTroupe([specifier, context]: Question): Question {
-  return [specifier, { ...context, parentURL: TROUPE_URL }];
-}
-
-/** `find` deals in paths, and `import` in URLs, which may have escapes and a query. */
-function redirect([specifier, context]: Question, find: typeof resolveFirst): Question | undefined {
-  const importer = pathOf(context.parentURL) ?? PROJECT_FILE;
-  const isUrl = isPath(specifier) || specifier.startsWith('file:');
-  const url = isUrl ? new URL(specifier, pathToFileURL(importer)) : undefined;
-  const file = find(url ? fileURLToPath(url) : specifier, importer);
-  if (!file) return undefined;
-  return [pathToFileURL(file).href + (url ? url.search + url.hash : ''), context];
 }

@@ -1,16 +1,20 @@
+import { existsSync } from 'node:fs';
 import { register } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import { builtFile } from '@troupe/shared/process/installation';
 import { loadSync, resolveSync } from './import-hooks.js';
 import { patchRequire } from './patch-require.js';
 import { registerSyncHooks } from './sync-hooks.js';
+import { isTypeScript } from './tsconfig.js';
 
-/**
- * Teaches this thread's `import` and `require` TypeScript, and where Troupe is. No compiler loads
- * until a file needs one. `sdk`, if the caller holds a copy, is what `require` gives for Troupe.
- */
-export function installHooks(sdk?: object): void {
+/** Readies this thread's `import` and `require` for the user's code that starts at `entry`. */
+export async function installHooks(entry: string, sdk?: object): Promise<void> {
   process.setSourceMapsEnabled(true);
+  // Plain JavaScript starts in half the time without the compiler. A missing .js stands for a .ts.
+  if (isTypeScript(entry) || (/\.[cm]?js$/.test(entry) && !existsSync(entry))) {
+    (await import('tsx/cjs/api')).register();
+    (await import('tsx/esm/api')).register();
+  }
   if (registerSyncHooks) registerSyncHooks({ resolve: resolveSync, load: loadSync });
   else register(pathToFileURL(builtFile('resolve-hook.js')));
   patchRequire(sdk);
