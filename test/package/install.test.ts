@@ -7,7 +7,17 @@ import { readPage } from '../support/markdown.js';
 import { typeCheck } from '../support/type-check.js';
 
 const EXPORTS = {
-  'troupe-serve': ['RemoteError', 'ServeError', 'api', 'batch', 'context', 'deployment', 'io'],
+  'troupe-serve': [
+    'RemoteError',
+    'ServeError',
+    'api',
+    'batch',
+    'context',
+    'deployment',
+    'io',
+    'job',
+    'jobs',
+  ],
   'troupe-serve/client': ['ServeError', 'connect'],
   'troupe-serve/node': ['fromNode'],
   'troupe-serve/testing': ['serve'],

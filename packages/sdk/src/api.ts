@@ -1,3 +1,4 @@
+import type { JobFunction } from './jobs/job.js';
 import { mark } from './marks.js';
 import { type InputOf, isSchema, type OutputOf, type Schema } from './schema.js';
 
@@ -41,6 +42,13 @@ type InputHint<Input> = Input extends Schema
   ? (this: never, input: OutputOf<Input>) => never
   : never;
 
+/** What a job's function may return, and what its followers then get. */
+type JobProduced<Output, Result> = Output extends Schema ? InputOf<Output> : Result;
+type JobDelivered<Output, Result> = Output extends Schema ? OutputOf<Output> : Result;
+
+/** Keeps a job with a wrong result from passing as a handler that returns a `Job`. */
+type NoJob = { '~result'?: never };
+
 type Parameter<Value> = undefined extends Value ? [input?: Value] : [input: Value];
 
 /**
@@ -52,6 +60,21 @@ type ApiThis = '~api' | NonNullable<unknown> | null | undefined | void;
 
 const OPTION_NAMES = ['input', 'output', 'description'];
 
+// Jobs come first, because a job is also a function, which the later overloads would accept.
+/** Lets clients submit a job at `POST <prefix>/<field>`, and follow it under that path. */
+export function api<Input, Result>(
+  job: JobFunction<Input, Result>,
+): JobFunction<Input, Result, ApiThis>;
+/** The same, with the job's input checked by, and typed from, the `input` schema. */
+export function api<Input extends Schema, Result, Output extends Schema | undefined = undefined>(
+  options: ApiOptions<Input, Output> & { input: Input },
+  job: JobFunction<OutputOf<Input>, JobProduced<Output, Result>>,
+): JobFunction<InputOf<Input>, JobDelivered<Output, Result>, ApiThis>;
+/** The same, with options but no `input` schema. */
+export function api<Input, Result, Output extends Schema | undefined = undefined>(
+  options: ApiOptions<undefined, Output>,
+  job: JobFunction<Input, JobProduced<Output, Result>>,
+): JobFunction<Input, JobDelivered<Output, Result>, ApiThis>;
 /** Makes a field of the ingress reachable from outside, at `POST <prefix>/<field>`. */
 export function api<This, Args extends unknown[], Result>(
   handler: (this: This, ...args: Args) => Result,
@@ -65,7 +88,7 @@ export function api<
   Output extends Schema | undefined = undefined,
 >(
   options: ApiOptions<undefined, Output>,
-  handler: Handler & ((this: never, ...args: Args) => unknown),
+  handler: Handler & NoJob & ((this: never, ...args: Args) => unknown),
 ): (this: ApiThis, ...args: Args) => Delivered<Output, ReturnType<Handler>>;
 /** The same, with the handler's parameter checked by, and typed from, the `input` schema. */
 export function api<
@@ -74,7 +97,7 @@ export function api<
   Output extends Schema | undefined = undefined,
 >(
   options: ApiOptions<Input, Output> & { input: Input },
-  handler: Handler | InputHint<Input>,
+  handler: (Handler & NoJob) | InputHint<Input>,
 ): (this: ApiThis, ...args: Parameter<InputOf<Input>>) => Delivered<Output, ReturnType<Handler>>;
 export function api(first: unknown, second?: unknown): unknown {
   const [options, handler] = second === undefined ? [{}, first] : [first, second];

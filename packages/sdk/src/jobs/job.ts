@@ -22,16 +22,15 @@ export interface SubmitOptions {
   idempotencyKey?: string;
 }
 
-declare const result: unique symbol;
-
 /** Submits a job, and resolves once it is stored. */
-export type JobFunction<Input, Result> = ((
+export type JobFunction<Input, Result, This = unknown> = ((
+  this: This,
   ...args: undefined extends Input
     ? [input?: Input, options?: SubmitOptions]
     : [input: Input, options?: SubmitOptions]
 ) => Promise<Job>) & {
   /** Carries the type only. */
-  readonly [result]: Result;
+  readonly '~result': Result;
 };
 
 /** The most that a timer can wait. */
@@ -51,13 +50,13 @@ const RANGES: Record<keyof JobOptions, [least: number, most: number]> = {
  * deployment. It is private to the application until `api(...)` wraps it.
  */
 export function job<Input, Result, This = unknown>(
-  handler: (this: This, input: Input, run: JobRun) => Result,
-): JobFunction<Input, Awaited<Result>>;
+  handler: (this: This, input: Input, run: JobRun) => Result | PromiseLike<Result>,
+): JobFunction<Input, Result>;
 /** The same, with options. */
 export function job<Input, Result, This = unknown>(
   options: JobOptions,
-  handler: (this: This, input: Input, run: JobRun) => Result,
-): JobFunction<Input, Awaited<Result>>;
+  handler: (this: This, input: Input, run: JobRun) => Result | PromiseLike<Result>,
+): JobFunction<Input, Result>;
 export function job(first: unknown, second?: unknown): unknown {
   const [options, handler] = second === undefined ? [{}, first] : [first, second];
   if (typeof handler !== 'function' || typeof options !== 'object' || options === null) {
