@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inspect } from 'node:util';
-import { api, context, deployment, io, ServeError } from 'troupe-serve';
+import { api, context, deployment, io, job, ServeError } from 'troupe-serve';
 import { z } from 'zod';
 
 const RESULTS = {
@@ -17,6 +17,9 @@ const RESULTS = {
   form: () => ({ file: new File([], 'empty.txt'), text: '3', lines: 'a\nb', n: 3, none: null }),
   response: () => Response.json({ a: 1 }, { status: 201 }),
   refusal: () => Response.json({ reason: 'closed' }, { status: 403 }),
+  busy() {
+    throw new ServeError(503, 'Busy.');
+  },
   error() {
     throw new ServeError(409, 'Taken.', { code: 'taken', details: { by: 'ada' } });
   },
@@ -83,6 +86,15 @@ class Served {
   });
   hanging = api(() => this.#untilCancelled());
   stateOf = api((requestId) => this.#waits.get(requestId));
+
+  later = api(job({ retries: 0 }, (name) => RESULTS[name]()));
+  upload = api({ input: io.file() }, job(show));
+  gated = api(
+    job(async (gate) => {
+      while (!existsSync(gate)) await sleep(10, undefined, { signal: context().signal });
+      return 'passed';
+    }),
+  );
 
   call(input) {
     return { called: input };

@@ -88,6 +88,28 @@ describe('the typed client', () => {
     }
   });
 
+  it("asks for a job's result again after a 202, a gateway's 503 and a lost connection", async () => {
+    const asked: string[] = [];
+    const answers = [202, 503, 503, 'lost', 'lost', 200];
+    const client = await clientOf(({ url, headers }, response) => {
+      const answer = answers[asked.push(`${url} ${headers.prefer}`) - 1];
+      if (typeof answer !== 'number') response.destroy();
+      else response.writeHead(answer, { 'content-type': 'application/json' }).end(`${answer}`);
+    });
+    assert.equal(await client.$job('render', 'a/b').result(), 200);
+    assert.equal(asked.at(-1), '/shop/render/a%2Fb/result?secret=1 wait=25');
+  });
+
+  it("gives up on a job's result after 30 s with no answer", async () => {
+    const realNow = performance.now.bind(performance);
+    let requests = 0;
+    performance.now = () => realNow() + requests * 10_000;
+    defer(() => Reflect.deleteProperty(performance, 'now'));
+    const fetch = () => Promise.reject(new TypeError(`Failure ${++requests}`));
+    const result = connect<any>('/', { fetch }).$job('render', 'a').result();
+    await assert.rejects(result, failure(502, 'connection_failed', /Failure 5/));
+  });
+
   describe('sends nothing', () => {
     const fetch = () => assert.fail('A request was sent.');
     const client = connect<any>('/', { fetch });
@@ -107,8 +129,13 @@ describe('the typed client', () => {
 
     it('for a key that a header would change', () => {
       for (const key of [' ada', 'ada\t', 'a\nb', '\0', '\ud83d']) {
-        assert.throws(() => client.$with({ key }), /cannot carry the key/);
+        assert.throws(() => client.$with({ key }), /cannot go in a header/);
       }
+    });
+
+    it("for a job's option that HTTP lacks, or an id that would change the route", async () => {
+      await assert.rejects(client.render(1, { delayMs: 1 }), /not "delayMs"/);
+      for (const id of ['', '..', undefined]) assert.throws(() => client.$job('render', id), /id/);
     });
 
     it('for an input that would be lost', async () => {

@@ -7,7 +7,15 @@ import type { Browser, Page } from 'playwright-core';
 import { ServeError } from 'troupe-serve';
 import * as library from 'troupe-serve/client';
 import { launchBrowser } from '../support/browser.js';
-import { fixture, freePort, Gate, onBothTransports, ROOT, useCluster } from '../support/index.js';
+import {
+  eventually,
+  fixture,
+  freePort,
+  Gate,
+  onBothTransports,
+  ROOT,
+  useCluster,
+} from '../support/index.js';
 import { runScenario, scenarios } from './scenarios.mjs';
 
 const SCRIPTS = { '/client.js': 'dist/client.js', '/scenarios.js': 'test/client/scenarios.mjs' };
@@ -98,6 +106,25 @@ onBothTransports('the typed client', (transport) => {
       assert.equal((await post('{')).status, 400);
       assert.equal((await post('['.repeat(999) + ']'.repeat(999))).status, 400);
       assert.deepEqual(await (await post('["a","a"]')).json(), ['a.txt|text/plain|x', "'a'"]);
+    });
+
+    it("waits for a job's result through a rollout", async () => {
+      const gate = new Gate();
+      const statuses: number[] = [];
+      const client = library.connect<any>(url(), {
+        async fetch(url, init) {
+          const response = await fetch(url, init);
+          if (url.endsWith('/result')) statuses.push(response.status);
+          return response;
+        },
+      });
+      const result = client.$job('gated', (await client.gated(gate.path)).id).result();
+      await cluster.command(['restart', '--no-wait']);
+      // The old replica ends the wait as it drains.
+      await eventually(() => statuses.includes(202));
+      gate.open();
+      assert.equal(await result, 'passed');
+      await cluster.settled('Served', 1);
     });
 
     it("throws when a stream's replica dies, with the ServeError of either entry", async () => {

@@ -263,6 +263,63 @@ export const scenarios = {
     },
     expected: Array(2).fill([504, 'timeout']),
   },
+
+  'submits a job, and gets its result or its error as a call would': {
+    async run({ client }) {
+      const resultOf = async (name) => client.$job('later', (await client.later(name)).id).result();
+      const failures = await Promise.all(['error', 'busy'].map(resultOf).map(failureOf));
+      return [
+        await resultOf('date'),
+        await resultOf('nothing'),
+        await describeFile(await resultOf('file')),
+        failures.map(({ status, message }) => [status, message]),
+        (await failureOf(client.$job('later', 'unknown').result())).status,
+      ];
+    },
+    expected: [
+      EPOCH,
+      undefined,
+      'é "1".json|application/json|{"a":1}',
+      [
+        [409, 'Taken.'],
+        [503, 'Busy.'],
+      ],
+      404,
+    ],
+  },
+
+  'gets the same job for the same idempotency key': {
+    async run({ client }) {
+      const options = { idempotencyKey: `鍵 ${Math.random()}` };
+      const upload = (text) => client.upload(new File([text], 'a.txt'), options);
+      const [first, again] = [await upload('a'), await upload('a')];
+      return [first.id === again.id, (await failureOf(upload('b'))).status];
+    },
+    expected: [true, 422],
+  },
+
+  'stops waiting for a job at its timeout, and cancels it only when asked': {
+    async run({ client }) {
+      const { id } = await client.gated('never-opened');
+      const job = client.$job('gated', id);
+      const waited = await failureOf(client.$with({ timeoutMs: 200 }).$job('gated', id).result());
+      return [
+        waited.code,
+        (await job.get()).finishedAt,
+        (await job.cancel()).status,
+        (await failureOf(job.result())).code,
+      ];
+    },
+    expected: ['timeout', undefined, 'cancelled', 'cancelled'],
+  },
+
+  "lets a page read a job's Location": {
+    async run({ url }) {
+      const response = await fetch(`${url}/later`, { method: 'POST', body: 'null' });
+      return response.headers.get('location').replace((await response.json()).id, 'ID');
+    },
+    expected: '/shop/later/ID',
+  },
 };
 
 /** `library` is the module `troupe-serve/client`. */

@@ -1,5 +1,5 @@
 // Never run: bundle.test.ts has the compiler check it against the built package.
-import { api, batch, deployment, type Handle, io, type Tensor } from 'troupe-serve';
+import { api, batch, deployment, type Handle, io, type Job, job, type Tensor } from 'troupe-serve';
 import { type Client, connect, ServeError } from 'troupe-serve/client';
 import { z } from 'zod';
 
@@ -171,8 +171,100 @@ const build = (_args: { size: number }) => deployment(Front).bind(app);
 const buildLater = async () => build({ size: 1 });
 const lone = deployment((text: string) => new Date(text)).bind();
 
-typeOf(given<keyof Client<typeof build>>()).is<'hello' | '$with'>();
-typeOf(given<keyof Client<typeof buildLater>>()).is<'hello' | '$with'>();
-typeOf(given<keyof Client<Front>>()).is<'hello' | '$with'>();
+typeOf(given<keyof Client<typeof build>>()).is<'hello' | '$with' | '$job'>();
+typeOf(given<keyof Client<typeof buildLater>>()).is<'hello' | '$with' | '$job'>();
+typeOf(given<keyof Client<Front>>()).is<'hello' | '$with' | '$job'>();
 typeOf(given<Extract<keyof typeof client, 'count' | 'batched' | 'method' | 'fetch'>>()).is<never>();
 typeOf(connect<typeof lone>('/').call('')).is<Promise<string>>();
+
+const Film = z.object({ title: z.string(), fps: z.number().default(24) });
+const Verdict = z.object({ label: z.enum(['good', 'bad']), stars: z.number().default(0) });
+
+class Videos {
+  runs = 0;
+  render = api(
+    { input: Film },
+    job({ retries: 2 }, async ({ fps }, run) => {
+      typeOf(fps).is<number>();
+      typeOf(run.attempt).is<number>();
+      return { at: new Date(), runs: this.runs };
+    }),
+  );
+  judge = api(
+    { input: Film, output: Verdict },
+    job(async ({ title }) => ({ label: title ? 'good' : 'bad' })),
+  );
+  described = api(
+    { output: Verdict },
+    job((_title: string) => ({ label: 'good' })),
+  );
+  bare = api(job((title: string) => title.length));
+  inside = job(function (this: Videos, by: number) {
+    return this.runs + by;
+  });
+  tick = api(
+    job(async () => {
+      await this.tick(undefined, { delayMs: 1000 });
+    }),
+  );
+  countDown = api(
+    { input: z.number() },
+    job(async (left) => {
+      if (left > 0) await this.countDown(left - 1, { at: new Date() });
+      return left;
+    }),
+  );
+  chained = job((): Promise<Job> => this.chained());
+  plain = api(() => this.render({ title: '' }));
+
+  wrongInput = api(
+    { input: Film },
+    // @ts-expect-error The job's parameter disagrees with the schema.
+    job((title: string) => title),
+  );
+  wrongOutput = api(
+    { input: Film, output: Verdict },
+    // @ts-expect-error So does its result.
+    job(() => 'good'),
+  );
+  notTheJob = api(
+    { input: Film, output: z.object({ id: z.string() }) },
+    // @ts-expect-error The schema is for the result, though a `Job` would fit it.
+    job(() => 1),
+  );
+}
+
+export class MarkedJob {
+  render = api(
+    { input: z.string() },
+    job((title) => title.length),
+  );
+}
+
+export async function jobs(handle: Handle<Videos>, videos: Client<Videos>): Promise<void> {
+  typeOf(await new Videos().render({ title: '' }, { delayMs: 1 })).is<Job>();
+  typeOf(await handle.render({ title: '' }, { at: 0, idempotencyKey: 'a' })).is<Job>();
+  typeOf(await handle.inside(1)).is<Job>();
+  typeOf(await handle.tick()).is<Job>();
+  // @ts-expect-error The schema refuses it.
+  await handle.render({ title: 1 });
+
+  typeOf(await videos.render({ title: '' }, { idempotencyKey: 'a' })).is<Job>();
+  typeOf(await videos.tick()).is<Job>();
+  typeOf(await videos.tick(undefined, { idempotencyKey: 'a' })).is<Job>();
+  typeOf(await videos.$job('render', '').cancel()).is<Job>();
+  typeOf(await videos.$job('render', '').result()).is<{ at: string; runs: number }>();
+  typeOf(await videos.$job('judge', '').result()).is<{ label: 'good' | 'bad'; stars: number }>();
+  typeOf((await videos.$job('described', '').result()).stars).is<number>();
+  typeOf(await videos.$job('bare', '').result()).is<number>();
+  typeOf(await videos.$job('tick', '').result()).is<undefined>();
+  typeOf(await videos.$job('countDown', '').result()).is<number>();
+  // @ts-expect-error HTTP has no delay.
+  await videos.bare('', { delayMs: 1 });
+  // @ts-expect-error It is private to the application.
+  videos.$job('inside', '');
+  // @ts-expect-error So it cannot be submitted either.
+  videos.inside(1);
+  // @ts-expect-error It is no job.
+  videos.$job('plain', '');
+}

@@ -2,7 +2,13 @@ import type { IncomingMessage } from 'node:http';
 import { OWN_RESPONSE_HEADER } from '@troupe/protocol/call/typed-client';
 
 const PREFLIGHT_CACHE_SECONDS = '600';
-const EXPOSED_HEADERS = `x-request-id, retry-after, inference-header-content-length, ${OWN_RESPONSE_HEADER}`;
+const EXPOSED_HEADERS = [
+  'x-request-id',
+  'retry-after',
+  'location',
+  'inference-header-content-length',
+  OWN_RESPONSE_HEADER,
+].join(', ');
 
 /**
  * The headers that let pages from the listed origins call the proxy. `*` admits every origin, but

@@ -1,14 +1,18 @@
 import type { StreamCall } from '../handle.js';
 import { encodeInput } from './encode-input.js';
-import { Exchange } from './exchange.js';
-import type { Settings } from './options.js';
+import type { Exchange } from './exchange.js';
+import { idempotencyKeyOf } from './options.js';
 import { readResult } from './read-result.js';
 import { iterate } from './stream.js';
 
 /** Starts the call. Only the answer tells whether the field streams, so the result serves both ways. */
-export function callField(url: string, input: unknown, settings: Settings): StreamCall<unknown> {
-  const exchange = new Exchange(url, settings);
-  const result = send(exchange, input);
+export function callField(
+  exchange: Exchange,
+  field: string,
+  input: unknown,
+  options: unknown,
+): StreamCall<unknown> {
+  const result = send(exchange, field, input, options);
   const chunks = (): AsyncIterator<unknown> => {
     // A failure now belongs to the loop, which may have left before it asks for a chunk.
     result.catch(() => {});
@@ -17,8 +21,16 @@ export function callField(url: string, input: unknown, settings: Settings): Stre
   return Object.assign(result, { [Symbol.asyncIterator]: chunks }) as StreamCall<unknown>;
 }
 
-async function send(exchange: Exchange, input: unknown): Promise<unknown> {
-  const response = await exchange.send('POST', encodeInput(input));
+async function send(
+  exchange: Exchange,
+  field: string,
+  input: unknown,
+  options: unknown,
+): Promise<unknown> {
+  const { body, type } = encodeInput(input);
+  const headers = { 'content-type': type, 'idempotency-key': idempotencyKeyOf(options) };
+  // `call` is served at the prefix itself.
+  const response = await exchange.send('POST', field === 'call' ? [] : [field], headers, body);
   return readResult(response, exchange);
 }
 

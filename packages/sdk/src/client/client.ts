@@ -1,6 +1,8 @@
+import type { Job } from '@troupe/protocol/jobs/job';
 import type { Application } from '../deployment.js';
 import type { StreamCall } from '../handle.js';
-import type { ClientCallOptions } from './options.js';
+import type { ClientJob } from './follow-job.js';
+import type { ClientCallOptions, ClientSubmitOptions } from './options.js';
 import type { Received, Sendable } from './wire-types.js';
 
 /** The ingress of an application, or of the one that a builder function returns. */
@@ -46,12 +48,26 @@ type Fields<Ingress> = {
   readonly [Name in keyof Ingress as Exposed<Name, Ingress[Name]>]: Ingress[Name] extends (
     ...args: infer Args
   ) => infer Result
-    ? (...input: InputOfCall<Args>) => ResultOfCall<Awaited<Result>>
+    ? Ingress[Name] extends { '~result': unknown }
+      ? (...args: [...InputOfCall<Args>, options?: ClientSubmitOptions]) => Promise<Job>
+      : (...input: InputOfCall<Args>) => ResultOfCall<Awaited<Result>>
     : never;
+};
+
+/** What the job of each job field gives in the end. */
+type JobResults<Ingress> = {
+  [Name in keyof Ingress as Ingress[Name] extends { '~result': unknown }
+    ? Exposed<Name, Ingress[Name]>
+    : never]: Ingress[Name] extends { '~result': infer Result } ? Received<Result> : never;
 };
 
 /** Calls the `api` fields of an application over HTTP. `App` is `typeof` its default export. */
 export type Client<App> = Fields<IngressOf<App>> & {
   /** A client of the same application, with these settings added. */
   $with(options: ClientCallOptions): Client<App>;
+  /** Follows a job that `field` has accepted. */
+  $job<Field extends keyof JobResults<IngressOf<App>>>(
+    field: Field,
+    id: string,
+  ): ClientJob<JobResults<IngressOf<App>>[Field]>;
 };

@@ -1,5 +1,7 @@
 import { callField } from './call-field.js';
 import type { Client } from './client.js';
+import { Exchange } from './exchange.js';
+import { type ClientJob, followJob } from './follow-job.js';
 import {
   type ClientCallOptions,
   type ClientOptions,
@@ -25,6 +27,7 @@ function makeClient(base: string, settings: Settings): object {
   const own = {
     $with: (added: ClientCallOptions): object =>
       makeClient(base, { ...settings, ...checkCallOptions(added) }),
+    $job: (field: string, id: string): ClientJob<unknown> => followJob(base, settings, field, id),
   };
   const fields = new Map<string, unknown>();
   return new Proxy(own, {
@@ -35,16 +38,11 @@ function makeClient(base: string, settings: Settings): object {
       }
       // The same function each time, since UI frameworks compare them.
       if (!fields.has(name)) {
-        fields.set(name, (input: unknown) => callField(urlOf(base, name), input, settings));
+        fields.set(name, (input: unknown, options: unknown) =>
+          callField(new Exchange(base, settings), name, input, options),
+        );
       }
       return fields.get(name);
     },
   });
-}
-
-/** `call` is served at the prefix itself. The base's query string stays, for gateways that read it. */
-function urlOf(base: string, field: string): string {
-  const [, path = '', query = ''] = /^([^?#]*)([^#]*)/.exec(base) ?? [];
-  if (field === 'call') return path + query;
-  return `${path.replace(/\/+$/, '')}/${encodeURIComponent(field)}${query}`;
 }

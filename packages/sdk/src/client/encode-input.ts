@@ -1,7 +1,7 @@
 import { Attachments } from '@troupe/protocol/call/attachments';
 import { float16ToNumber, isTensor } from '@troupe/protocol/codec/tensor';
 
-export interface Payload {
+interface Payload {
   body?: RequestInit['body'];
   /** Absent for a form, whose type `fetch` writes with its boundary. */
   type?: string;

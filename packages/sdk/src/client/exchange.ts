@@ -1,44 +1,56 @@
 import { CLIENT_ACCEPT } from '@troupe/protocol/call/typed-client';
 import { ServeError } from '@troupe/shared/errors/serve-error';
-import type { Payload } from './encode-input.js';
 import type { Settings } from './options.js';
 
 /** The server enforces the timeout and says so. The client's own timer is for a silent network. */
 const TIMEOUT_GRACE_MS = 250;
 const MAX_TIMEOUT_MS = 2 ** 31 - 1 - TIMEOUT_GRACE_MS;
 
-/** One request and its response: the headers, the waits, and each way in which they can fail. */
+/** The requests of one call: their headers, the waits, and each way in which they can fail. */
 export class Exchange {
   /** Chosen here, so that a call that was never answered can still be found in the server's log. */
   #requestId = randomId();
-  readonly #url: string;
+  /** That of the latest request. */
+  #url: string;
+  readonly #base: string;
   readonly #settings: Settings;
   readonly #timeoutMs: number | undefined;
   readonly #ending = new AbortController();
   readonly signal: AbortSignal;
 
-  constructor(url: string, settings: Settings) {
+  constructor(base: string, settings: Settings) {
     const { signal, timeoutMs = Number.POSITIVE_INFINITY } = settings;
-    this.#url = url;
+    this.#base = base;
+    this.#url = base;
     this.#settings = settings;
     this.#timeoutMs = timeoutMs > MAX_TIMEOUT_MS ? undefined : Math.max(1, Math.ceil(timeoutMs));
     this.signal = signal ? AbortSignal.any([signal, this.#ending.signal]) : this.#ending.signal;
   }
 
-  async send(method: string, { body = null, type }: Payload): Promise<Response> {
+  /** `path` is the segments under the prefix. `own` headers that are `undefined` are left out. */
+  async send(
+    method: string,
+    path: readonly string[],
+    own: Record<string, string | undefined> = {},
+    body: RequestInit['body'] = null,
+  ): Promise<Response> {
     const { headers: given, key, fetch = globalThis.fetch } = this.#settings;
+    this.#url = urlOf(this.#base, path);
     const headers = new Headers(
-      typeof given === 'function' ? await this.#inTime(async () => given()) : given,
+      typeof given === 'function' ? await this.inTime(async () => given()) : given,
     );
     this.#requestId = headers.get('x-request-id') ?? this.#requestId;
     headers.set('x-request-id', this.#requestId);
     headers.set('accept', CLIENT_ACCEPT);
-    if (type) headers.set('content-type', type);
-    else headers.delete('content-type');
-    if (key !== undefined) headers.set('x-troupe-key', asUtf8Header(key));
-    if (this.#timeoutMs) headers.set('x-request-timeout-ms', `${this.#timeoutMs}`);
+    headers.delete('content-type');
+    const added = { ...own, 'x-troupe-key': key, 'x-request-timeout-ms': this.#timeoutMs };
+    for (const [name, value] of Object.entries(added)) {
+      if (value !== undefined) headers.set(name, asUtf8Header(`${value}`));
+    }
 
-    const init = { method, headers, body, signal: this.signal };
+    // A job changes, and Chromium would queue requests for one URL behind its cache.
+    const caching = method === 'GET' && { cache: 'no-store' as const };
+    const init = { method, headers, body, signal: this.signal, ...caching };
     const response = await this.wait(() => fetch(this.#url, init));
     this.#requestId = response.headers.get('x-request-id') ?? this.#requestId;
     return response;
@@ -47,11 +59,30 @@ export class Exchange {
   /** Runs a step that waits on the network. It fails with a `ServeError`, or the signal's reason. */
   async wait<Value>(step: () => Promise<Value>): Promise<Value> {
     try {
-      return await this.#inTime(step);
+      return await this.inTime(step);
     } catch (cause) {
       this.signal.throwIfAborted();
       throw this.connectionFailed(innermostMessage(cause), cause);
     }
+  }
+
+  /** Ends at the timeout or the signal, even if `step`, which may be the user's, heeds neither. */
+  inTime<Value>(step: () => Promise<Value>): Promise<Value> {
+    const { signal } = this;
+    const timeoutMs = this.#timeoutMs;
+    const expire = (): void =>
+      this.cancel(this.error(504, `${this.#shownUrl} did not answer in ${timeoutMs} ms.`));
+    const timer = timeoutMs && setTimeout(expire, timeoutMs + TIMEOUT_GRACE_MS);
+    let onAbort: () => void;
+    return new Promise<Value>((resolve, reject) => {
+      onAbort = () => reject(signal.reason);
+      signal.throwIfAborted();
+      signal.addEventListener('abort', onAbort);
+      Promise.resolve(step()).then(resolve, reject);
+    }).finally(() => {
+      clearTimeout(timer);
+      signal.removeEventListener('abort', onAbort);
+    });
   }
 
   /** Closes the connection, which cancels the call in its replica. */
@@ -81,25 +112,13 @@ export class Exchange {
   get #shownUrl(): string {
     return this.#url.replace(/\?.*/, '');
   }
+}
 
-  /** It does not rely on `step` to heed the signal, since that may be the user's own function. */
-  #inTime<Value>(step: () => Promise<Value>): Promise<Value> {
-    const { signal } = this;
-    const timeoutMs = this.#timeoutMs;
-    const expire = (): void =>
-      this.cancel(this.error(504, `${this.#shownUrl} did not answer in ${timeoutMs} ms.`));
-    const timer = timeoutMs && setTimeout(expire, timeoutMs + TIMEOUT_GRACE_MS);
-    let onAbort: () => void;
-    return new Promise<Value>((resolve, reject) => {
-      onAbort = () => reject(signal.reason);
-      signal.throwIfAborted();
-      signal.addEventListener('abort', onAbort);
-      Promise.resolve(step()).then(resolve, reject);
-    }).finally(() => {
-      clearTimeout(timer);
-      signal.removeEventListener('abort', onAbort);
-    });
-  }
+/** The base's query string stays, for gateways that read it. */
+function urlOf(base: string, path: readonly string[]): string {
+  const [, prefix = '', query = ''] = /^([^?#]*)([^#]*)/.exec(base) ?? [];
+  if (path.length === 0) return prefix + query;
+  return [prefix.replace(/\/+$/, ''), ...path.map(encodeURIComponent)].join('/') + query;
 }
 
 /** Not `crypto.randomUUID`, which pages served over plain HTTP lack. */

@@ -16,6 +16,11 @@ export interface ClientCallOptions {
   timeoutMs?: number | undefined;
 }
 
+export interface ClientSubmitOptions {
+  /** Submitting again with the same key and input gives the same job, for as long as it is kept. */
+  idempotencyKey?: string | undefined;
+}
+
 export type Settings = ClientOptions & ClientCallOptions;
 
 /** A header would lose or refuse these, and a changed key would reach another instance. */
@@ -39,16 +44,31 @@ export function checkCallOptions(options: ClientCallOptions): ClientCallOptions 
   for (const name of Object.keys(others)) {
     refuse(`"${name}" is not one of key, signal and timeoutMs`);
   }
-  if (key !== undefined && typeof key !== 'string') refuse('key must be a string');
-  if (key !== undefined && UNSENDABLE_KEY.test(key)) {
-    refuse(
-      `HTTP cannot carry the key ${JSON.stringify(key)}. It has a space at one end, a control ` +
-        'character or half a surrogate pair',
-    );
-  }
+  if (key !== undefined) checkKey(key, '$with(): key');
   if (signal !== undefined && !(signal instanceof AbortSignal)) refuse('signal is no AbortSignal');
   if (timeoutMs !== undefined && !(typeof timeoutMs === 'number' && timeoutMs >= 0)) {
     refuse('timeoutMs must be a number of milliseconds');
   }
   return options;
+}
+
+/** From a call's second argument. That need not be options: `texts.map(client.rate)` passes an index. */
+export function idempotencyKeyOf(options: unknown): string | undefined {
+  if (typeof options !== 'object' || options === null) return undefined;
+  const { idempotencyKey, ...others } = options as ClientSubmitOptions;
+  const [unknown] = Object.keys(others);
+  if (unknown) {
+    throw new TypeError(`A call takes one input and, for a job, idempotencyKey; not "${unknown}".`);
+  }
+  if (idempotencyKey !== undefined) checkKey(idempotencyKey, 'idempotencyKey');
+  return idempotencyKey;
+}
+
+function checkKey(key: unknown, subject: string): void {
+  if (typeof key !== 'string') throw new TypeError(`${subject} must be a string.`);
+  if (!UNSENDABLE_KEY.test(key)) return;
+  throw new TypeError(
+    `${subject} ${JSON.stringify(key)} cannot go in a header. It has a space at one end, a ` +
+      'control character or half a surrogate pair.',
+  );
 }
