@@ -40,12 +40,13 @@ async function runTask(args, env) {
 
 prepareClone();
 const env = { ...process.env, PATH: provideTools() };
-await Promise.all([
-  runTask(['test', '--continue', `--concurrency=${jobs}`, '--log-order=grouped'], env),
-  // These mostly wait out real timeouts, so they share the time of the packages' tests.
-  runTask(['//#test:patient', '--log-order=grouped'], env),
-]);
-await runTask(['//#test:system', '--log-order=stream', '--', `--jobs=${jobs}`], env);
+// These mostly wait out real timeouts, so they share the time of the others.
+const patient = runTask(['//#test:patient', '--log-order=grouped'], env);
+// One mocha runs all the packages' tests: one for each would load the same sources 13 times.
+for (const task of ['//#test:packages', '//#test:system']) {
+  await runTask([task, '--log-order=stream', '--', `--jobs=${jobs}`], env);
+}
+await patient;
 
 console.log(`\n${totals.passed} passed, ${totals.failed} failed`);
 process.exitCode = totals.failed === 0 && totals.passed > 0 ? 0 : 1;

@@ -10,11 +10,12 @@ class Account {
   constructor(private readonly peers: { account?: Handle<Account> }) {}
 
   /** With a gate, it logs `Holding` and waits there, after it has made its change. */
-  add = api(async ({ entry = 0, gate = '', fails = false }) => {
+  add = api(async ({ entry = 0, gate = '', fails = false, ms = 0 }) => {
     const count = this.state.push(entry);
     const { replicaId: replica, log } = context();
     if (gate) log.info('Holding', { gate, holder: process.pid });
     while (gate && !existsSync(gate)) await sleep(10);
+    if (ms > 0) await sleep(ms);
     if (fails) throw new ServeError(409, 'Declined.');
     return { count, replica, version: VERSION };
   });

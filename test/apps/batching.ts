@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { api, batch, context, deployment, type Handle } from 'troupe-serve';
-import { z } from 'zod';
+import * as z from 'zod';
 
 const POLL_MS = 5;
 

@@ -1,6 +1,6 @@
 import { trace } from '@opentelemetry/api';
 import { api, batch, context, deployment, type Handle } from 'troupe-serve';
-import { z } from 'zod';
+import * as z from 'zod';
 
 const tracer = trace.getTracer('user');
 

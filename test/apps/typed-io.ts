@@ -1,6 +1,6 @@
 import { api, context, deployment, type Handle, io } from 'troupe-serve';
 import * as v from 'valibot';
-import { z } from 'zod';
+import * as z from 'zod';
 
 const matrix = io.tensor({ type: 'float32', dims: [-1, 2] });
 const ids = io.tensor({ type: 'int64', dims: [-1] });

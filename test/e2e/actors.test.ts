@@ -103,11 +103,12 @@ onBothTransports('actors', function (transport) {
   it('fails no call and loses none through scaling, a rollout and a rollback', async () => {
     let done = false;
     const seen = { replica: new Set(), version: new Set() };
-    // Two callers for each key, so that a call is nearly always waiting when its key moves.
+    // Two callers for each key, so that a call is nearly always waiting when its key moves. Each
+    // call takes a while, or the callers would take both cores from the replicas that are starting.
     const callers = Array.from({ length: 12 }, async (_, at) => {
       const counts = [];
       while (!done) {
-        const { count, replica, version } = await add(`moving-${at % 6}`);
+        const { count, replica, version } = await add(`moving-${at % 6}`, { ms: 50 });
         counts.push(count);
         seen.replica.add(replica);
         seen.version.add(version);

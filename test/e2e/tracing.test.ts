@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
-import { cpSync, existsSync, readFileSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import {
   type Cluster,
@@ -38,7 +38,6 @@ function appWithOwnApi(): string {
   const project = temporaryProject({ 'app.mjs': readFileSync(fixture('traced.ts')) });
   const api = 'node_modules/@opentelemetry/api';
   cpSync(join(ROOT, api), project.path(api), { recursive: true });
-  symlinkSync(join(ROOT, 'node_modules/zod'), project.path('node_modules/zod'));
   return project.path('app.mjs');
 }
 

@@ -3,23 +3,30 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { buildSync, transformSync } from 'esbuild';
+import manifest from '../../package.json' with { type: 'json' };
+
+/** Libraries of many files, each of which a replica would fetch through its module hooks. */
+const INLINED = ['zod', 'valibot', 'hono'];
+const PACKAGES = Object.keys({ ...manifest.dependencies, ...manifest.devDependencies });
+const EXTERNAL = [manifest.name, ...PACKAGES.filter((name) => !INLINED.includes(name))];
 
 export function toJavaScript(typeScript: string): string {
   return transformSync(typeScript, { loader: 'ts', target: 'node20' }).code;
 }
 
-/** Bundles a module with its relative imports into `folder`. Stack traces still name the source. */
+/** Bundles a module with the sources that it imports into `folder`. Stack traces still name the source. */
 export function compileModule(module: string, folder: string): string {
   const outfile = join(folder, 'app.mjs');
   const { outputFiles } = buildSync({
     entryPoints: [module],
     outfile,
     bundle: true,
-    packages: 'external',
+    external: EXTERNAL,
     format: 'esm',
     platform: 'node',
     target: 'node20',
     sourcemap: 'inline',
+    sourcesContent: false,
     write: false,
   });
   writeWhole(outfile, outputFiles[0]!.text);

@@ -1,6 +1,6 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join, relative, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { track, untrack } from './cleanup.js';
 import { compileConfig, compileModule } from './compile.js';
@@ -15,6 +15,12 @@ export function fixture(name: string): string {
   const folder = join(ROOT, '.tools', 'apps', name);
   if (name.endsWith('.yaml')) return compileConfig(path, folder);
   return name.endsWith('.ts') ? compileModule(path, folder) : path;
+}
+
+/** A TypeScript file of this repository as JavaScript, which a process can load without tsx. */
+export function compiled(source: URL): string {
+  const path = fileURLToPath(source);
+  return compileModule(path, join(ROOT, '.tools', 'compiled', relative(ROOT, path)));
 }
 
 /** A folder that is removed at clean-up. */

@@ -4,7 +4,7 @@ import { openTransport } from '@troupe/transport/open-transport';
 import { defer } from '../../../test/support/cleanup.js';
 import { eventually } from '../../../test/support/eventually.js';
 import { succeed, TestProcess } from '../../../test/support/process.js';
-import { TemporaryFolder } from '../../../test/support/project.js';
+import { compiled, TemporaryFolder } from '../../../test/support/project.js';
 import { isLive, newLock } from '../src/lmdb/lmdb-lock.js';
 import { ServedStore, serveStore } from '../src/served-store.js';
 import { bytes, LONG_MS, quietLog, rejectsAsUnavailable, storeForTest, textOf } from './stores.js';
@@ -13,10 +13,11 @@ const open = (stateDir: string) => storeForTest({ kind: 'lmdb', stateDir, cluste
 
 /** Node.js's arguments for a program that has `store` open. */
 function withStore(program: string): string[] {
+  const module = compiled(new URL('../src/lmdb/lmdb-store.ts', import.meta.url));
   const opening = `
-    const { openLmdbStore } = await import('${new URL('../src/lmdb/lmdb-store.ts', import.meta.url)}');
+    const { openLmdbStore } = await import(${JSON.stringify(module)});
     const store = await openLmdbStore({ stateDir: process.argv[1], cluster: 'test' });`;
-  return ['--import=tsx', '--input-type=module', '-e', opening + program];
+  return ['--input-type=module', '-e', opening + program];
 }
 
 /** Adds one to a counter under its lock, for ever, and prints each acknowledged total. */

@@ -1,10 +1,10 @@
 // What this package's tests share: transports that close with the test, and links that record.
-import { fileURLToPath } from 'node:url';
 import type { TransportSettings } from '@troupe/protocol/agent/settings';
 import { createLogger } from '@troupe/shared/log/logger';
 import { defer } from '../../../test/support/cleanup.js';
 import { eventually } from '../../../test/support/eventually.js';
 import { TestProcess } from '../../../test/support/process.js';
+import { compiled } from '../../../test/support/project.js';
 import { openTransport } from '../src/open-transport.js';
 import type { Transport, TransportOptions } from '../src/transport.js';
 
@@ -53,12 +53,8 @@ export function echoes(transport: Transport, address = 'echo') {
 
 /** A process whose name and address are both `echo`. */
 export async function echoProcess(settings: TransportSettings) {
-  const script = fileURLToPath(new URL('./echo-peer.ts', import.meta.url));
-  const peer = new TestProcess(process.execPath, [
-    '--import=tsx',
-    script,
-    JSON.stringify(settings),
-  ]);
+  const script = compiled(new URL('./echo-peer.ts', import.meta.url));
+  const peer = new TestProcess(process.execPath, [script, JSON.stringify(settings)]);
   await peer.until(() => peer.stdout.includes('listening'));
   return peer;
 }

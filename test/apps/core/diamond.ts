@@ -1,6 +1,6 @@
 // Top calls Left and Right, which both call Base. Every deployment takes one call at a time.
 import { api, context, deployment, type Handle, RemoteError, ServeError } from 'troupe-serve';
-import { z } from 'zod';
+import * as z from 'zod';
 
 class Base {
   constructor(private readonly scale: (value: number) => number) {}

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { api, context, deployment, io, ServeError } from 'troupe-serve';
-import { z } from 'zod';
+import * as z from 'zod';
 
 const TYPES =
   'bool uint8 uint16 uint32 uint64 int8 int16 int32 int64 float16 float32 float64 string';

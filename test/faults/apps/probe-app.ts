@@ -66,7 +66,7 @@ class Front extends Back {
   }
 
   who = api(async () => {
-    await sleep(50);
+    await sleep(100);
     return { ...this.identify(), back: await this.back?.identify() };
   });
 
