@@ -16,7 +16,7 @@ import {
 const IMPORT = "import { deployment } from 'troupe-serve';\n";
 const GREETER = fixture('core/greeter.ts');
 
-/** What to write in app.ts, and what the failure has to mention. */
+/** What to write in the module, and what the failure has to mention. */
 const BAD_MODULES: Record<string, [string, ...RegExp[]]> = {
   'does not parse': [`${IMPORT}\nconst = 1;`, /app\.ts:3/],
   'imports a package that is not installed': ["import 'not-installed';", /not-installed/],
@@ -40,13 +40,16 @@ const BAD_MODULES: Record<string, [string, ...RegExp[]]> = {
 const withSetup = (body, options = {}) =>
   `${IMPORT}class Model {\n  async setup() { ${body} }\n}\nexport default deployment(Model, ${JSON.stringify(options)}).bind();`;
 
-const BAD_SETUPS: typeof BAD_MODULES = {
+const THROWING_SETUP: typeof BAD_MODULES = {
   'throws in setup()': [
     withSetup("throw new Error('no weights');"),
     /Model/,
     /no weights/,
     /app\.ts:3/,
   ],
+};
+
+const UNFINISHED_SETUPS: typeof BAD_MODULES = {
   'exits in setup()': [withSetup('process.exit(7);'), /Model/, /code 7/],
   'never finishes setup()': [
     withSetup('await new Promise(() => {});', { startupTimeoutMs: 500 }),
@@ -68,18 +71,18 @@ async function assertFails(
   return output;
 }
 
-function itRefuses(modules: typeof BAD_MODULES, transport?) {
+function itRefuses(modules: typeof BAD_MODULES, file: string, transport?) {
   for (const [fault, [source, ...causes]] of Object.entries(modules)) {
     it(`names the cause when the module ${fault}`, async () => {
-      const { root } = temporaryProject({ 'app.ts': source });
-      await assertFails(await emptyCluster({ transport }), { args: ['app.ts'], cwd: root }, causes);
+      const { root } = temporaryProject({ [file]: source });
+      await assertFails(await emptyCluster({ transport }), { args: [file], cwd: root }, causes);
     });
   }
 }
 
 // These fail before any transport carries anything.
 describe('troupe run with a bad module', () => {
-  itRefuses(BAD_MODULES);
+  itRefuses(BAD_MODULES, 'app.ts');
 
   it('names a module that is missing', async () => {
     const options = { args: ['absent.ts'], cwd: temporaryProject({}).root };
@@ -88,7 +91,8 @@ describe('troupe run with a bad module', () => {
 });
 
 onBothTransports('troupe run with a replica that cannot start', (transport) => {
-  itRefuses(BAD_SETUPS, transport);
+  itRefuses(THROWING_SETUP, 'app.ts', transport);
+  itRefuses(UNFINISHED_SETUPS, 'app.mjs', transport);
 });
 
 describe('troupe run in bad surroundings', () => {

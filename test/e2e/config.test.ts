@@ -9,15 +9,14 @@ import {
 } from '../support/index.js';
 
 const APP = `
-import { deployment, type Handle } from 'troupe-serve';
+import { deployment } from 'troupe-serve';
 
 class Model {
-  config: unknown;
-  reconfigure(config: unknown) { this.config = config; }
+  reconfigure(config) { this.config = config; }
   describe() { return { config: this.config, mode: process.env.MODE, model: process.pid }; }
 }
 class Front {
-  constructor(private greeting: string, private model: Handle<Model>) {}
+  constructor(greeting, model) { this.greeting = greeting; this.model = model; }
   async call() { return { greeting: this.greeting, front: process.pid, ...(await this.model.describe()) }; }
 }
 export default ({ greeting = 'none' }) =>
@@ -26,7 +25,7 @@ export default ({ greeting = 'none' }) =>
 
 const configWith = (override: string) => `applications:
   - name: english
-    module: ./app.ts
+    module: ./app.mjs
     routePrefix: /en
     args: { greeting: héllo }
     deployments:
@@ -36,9 +35,9 @@ const configWith = (override: string) => `applications:
 
 describe('troupe run with a config file', () => {
   it('serves each application with its arguments and overrides, from a file saved on Windows', async () => {
-    const text = `\ufeff${configWith('replicas: 2')}  - module: app.ts\n`.replaceAll('\n', '\r\n');
+    const text = `\ufeff${configWith('replicas: 2')}  - module: app.mjs\n`.replaceAll('\n', '\r\n');
     const project = temporaryProject({
-      'app.ts': APP,
+      'app.mjs': APP,
       'troupe.yaml': Buffer.from(text, 'utf16le'),
     });
     const cluster = await startCluster({ app: project.path('troupe.yaml') });
@@ -54,7 +53,7 @@ describe('troupe run with a config file', () => {
 
   it('exits 1 with the line of a mistake, or with an option in the code that JSON would change', async () => {
     const project = temporaryProject({
-      'app.ts': APP,
+      'app.mjs': APP,
       'troupe.yaml': configWith('replica: 2'),
       'dated.ts': APP.replace("env: { MODE: 'code' }", 'userConfig: { since: new Date() }'),
     });
@@ -77,7 +76,7 @@ onBothTransports('troupe deploy with a config file', (transport) => {
   const cluster = useCluster({ transport });
 
   it('restarts only what an edit touches, and shows no env value', async () => {
-    const project = temporaryProject({ 'app.ts': APP });
+    const project = temporaryProject({ 'app.mjs': APP });
     let printed = '';
     const deploy = async (override: string) => {
       project.write({ 'troupe.yaml': configWith(override) });
@@ -100,11 +99,11 @@ onBothTransports('troupe deploy with a config file', (transport) => {
 
   it('applies nothing when a later application is wrong', async () => {
     const project = temporaryProject({
-      'app.ts': APP,
+      'app.mjs': APP,
       'troupe.yaml': `applications:
-  - { name: good, module: app.ts, routePrefix: /good }
+  - { name: good, module: app.mjs, routePrefix: /good }
   - name: bad
-    module: app.ts
+    module: app.mjs
     deployments:
       - name: Modle
 `,

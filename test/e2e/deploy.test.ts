@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { createServer, request } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { toJavaScript } from '../support/compile.js';
 import {
   type Cluster,
   defer,
@@ -43,9 +44,12 @@ export default deployment(Notes).bind();
 `;
 
 const notes = (more = {}) => temporaryProject({ 'app.ts': APP, 'data/note.txt': 'one', ...more });
+/** For the tests that are about releases alone, which need not wait for a compiler. */
+const plainNotes = () => temporaryProject({ 'app.mjs': toJavaScript(APP), 'data/note.txt': 'one' });
 
 function deploy(cluster: Cluster, project: TemporaryFolder, name: string, env = {}) {
-  const args = ['deploy', 'app.ts', '--name', name, '--route-prefix', `/${name}`];
+  const module = existsSync(project.path('app.ts')) ? 'app.ts' : 'app.mjs';
+  const args = ['deploy', module, '--name', name, '--route-prefix', `/${name}`];
   return cluster.cli(args, { cwd: project.root, env });
 }
 
@@ -125,14 +129,14 @@ onBothTransports('deploying', function (transport) {
     await refuses(/no weights/, { 'app.ts': APP.replace('class Notes {', failingSetup) });
     await refuses(/app\.ts is ignored/, { 'app.ts': APP, '.troupeignore': '*.ts' });
 
-    const rival = ['deploy', 'app.ts', '--name', 'rival', '--route-prefix', '/steady'];
-    const { code, output } = await cluster.cli(rival, { cwd: notes().root });
+    const rival = ['deploy', 'app.mjs', '--name', 'rival', '--route-prefix', '/steady'];
+    const { code, output } = await cluster.cli(rival, { cwd: plainNotes().root });
     assert.deepEqual([code, /\/steady.*steady/.test(output)], [1, true], output);
     assert.equal((await cluster.call('/steady')).pid, pid);
   });
 
   it('resumes after a restart, with the project gone', async () => {
-    const project = notes();
+    const project = plainNotes();
     await deployed(cluster, project, 'lasting');
     const { pid } = await cluster.call('/lasting');
     project.close();
@@ -148,11 +152,11 @@ describe('the history of releases', function () {
   const cluster = useCluster();
 
   it('holds the last five', async () => {
-    const project = notes();
+    const project = plainNotes();
     const application = async () => (await cluster.status()).applications[0]!;
     const ids: string[] = [];
     for (const userConfig of [1, 2, 3, 4, 5, 6]) {
-      const applications = [{ module: 'app.ts', deployments: [{ name: 'Notes', userConfig }] }];
+      const applications = [{ module: 'app.mjs', deployments: [{ name: 'Notes', userConfig }] }];
       project.write({ 'app.json': JSON.stringify({ applications }) });
       await cluster.command(['deploy', project.path('app.json')]);
       ids.push((await application()).release);

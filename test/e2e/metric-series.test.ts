@@ -56,13 +56,17 @@ onBothTransports('the number of metric series', (transport) => {
 
   it('does not grow with 50 replica restarts', async function () {
     this.timeout(180_000);
-    const replicas = 25;
+    const replicas = 5;
     await cluster.command(['scale', 'Target', String(replicas)]);
+    const killed = [];
     const seriesAfterRestart = async (restarts) => {
-      const killed = await cluster.replicas('Target');
-      for (const { pid } of killed) process.kill(pid, 'SIGKILL');
-      await reaches('troupe_replica_restarts_total', restarts);
-      const replacements = await cluster.settled('Target', replicas, { timeoutMs: 90_000 });
+      let replacements = await cluster.replicas('Target');
+      while (killed.length < restarts) {
+        for (const { pid } of replacements) process.kill(pid, 'SIGKILL');
+        killed.push(...replacements);
+        await reaches('troupe_replica_restarts_total', killed.length);
+        replacements = await cluster.settled('Target', replicas, { timeoutMs: 90_000 });
+      }
       return eventually(async () => {
         const { samples } = await cluster.metrics();
         const hasSeries = ({ id }) => samples.some(({ labels }) => labels.replica === id);

@@ -14,9 +14,12 @@ export function toJavaScript(typeScript: string): string {
   return transformSync(typeScript, { loader: 'ts', target: 'node20' }).code;
 }
 
+const written = new Set<string>();
+
 /** Bundles a module with the sources that it imports into `folder`. Stack traces still name the source. */
 export function compileModule(module: string, folder: string): string {
   const outfile = join(folder, 'app.mjs');
+  if (written.has(outfile)) return outfile;
   const { outputFiles } = buildSync({
     entryPoints: [module],
     outfile,
@@ -30,6 +33,7 @@ export function compileModule(module: string, folder: string): string {
     write: false,
   });
   writeWhole(outfile, outputFiles[0]!.text);
+  written.add(outfile);
   return outfile;
 }
 
