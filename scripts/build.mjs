@@ -33,11 +33,16 @@ const { dependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'ut
 
 /** `require` cannot load these on every supported Node.js, so they are imported at the start. */
 const ES_MODULES_ONLY = ['p-map', 'path-to-regexp'];
+/**
+ * Bundled, though users install it too. Whole, its hundred files take a fifth of a deploy's CPU.
+ * Import it as `* as z`, so that what Troupe does not use is left out.
+ */
+const BUNDLED = 'zod';
 const DEFINE_REQUIRE = `import { createRequire as makeRequire } from 'node:module';
 const require = makeRequire(import.meta.url);`;
 
 /**
- * Workspaces are bundled. Anything else is a dependency that users install. An `import` of one would
+ * Workspaces and zod are bundled. The rest is loaded from what users install. An `import` of it would
  * move to the top of the bundle, so it becomes a `require`, which runs only when its importer does.
  */
 const externalDependencies = {
@@ -46,6 +51,7 @@ const externalDependencies = {
     bundler.onResolve({ filter: /^[^./]/ }, ({ path, kind, namespace }) => {
       if (kind === 'entry-point' || path.startsWith('@troupe/')) return undefined;
       const [name] = /^(@[^/]+\/)?[^/]+/.exec(path);
+      if (name === BUNDLED) return undefined;
       if (!isBuiltin(path) && !(name in dependencies)) {
         return { errors: [{ text: `Add ${name} to "dependencies" in the root package.json.` }] };
       }
@@ -115,6 +121,7 @@ try {
   mkdirSync(DIST);
   writeBundles(files);
   copyAssets();
+  cpSync(join(ROOT, 'node_modules', BUNDLED, 'LICENSE'), join(DIST, `${BUNDLED}.LICENSE`));
   await Promise.all([
     buildDashboard(join(DIST, 'dashboard')),
     buildDeclarations(join(DIST, 'types')),

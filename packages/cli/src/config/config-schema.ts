@@ -8,7 +8,7 @@ import {
   routePrefixSchema,
 } from '@troupe/release/spec/option-schemas';
 import { type Owner, valueAt } from '@troupe/release/spec/problems';
-import { z } from 'zod';
+import * as z from 'zod';
 
 const TEXT_LIKE_TYPES = ['string', 'number', 'boolean'] as const;
 

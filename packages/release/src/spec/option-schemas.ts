@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { findNonJson } from './json-value.js';
 import { NAME_PATTERN, NAME_RULE, routePrefixProblem } from './names.js';
 

@@ -1,4 +1,5 @@
-import { z } from 'zod';
+import * as z from 'zod';
+import { toDotPath } from 'zod/v4/core';
 import { closestName, foldName } from './suggest.js';
 
 export type Path = readonly PropertyKey[];
@@ -63,7 +64,7 @@ function describe(
 ): Problem[] {
   const { path } = issue;
   const { name, steps } = owner(path);
-  const key = z.core.toDotPath(path.slice(steps).map((step) => hideAssignment(step)));
+  const key = toDotPath(path.slice(steps).map((step) => hideAssignment(step)));
   const subject = key ? `"${key}" in ${name}` : name;
   if (issue.code === 'unrecognized_keys') {
     return issue.keys.map((unknown) => ({

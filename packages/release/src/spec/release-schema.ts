@@ -1,7 +1,7 @@
 import { isAbsolute } from 'node:path';
 import { FEATURES } from '@troupe/protocol/control/features';
 import { MAX_JOB_NAME_LENGTH } from '@troupe/protocol/jobs/settings';
-import { z } from 'zod';
+import * as z from 'zod';
 import { BLOB_HASH_PATTERN, isInsidePath } from '../snapshot/file-list.js';
 import { findConflicts } from './conflicts.js';
 import {
