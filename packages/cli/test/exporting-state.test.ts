@@ -5,7 +5,9 @@ import { VIEWS } from '@troupe/protocol/codec/forms';
 import fc from 'fast-check';
 import { MAX_LINE_BYTES, readLines } from '../src/actors/read-lines.js';
 import { formatLine, parseLine } from '../src/actors/state-line.js';
+import { StoredActors } from '../src/actors/stored-actors.js';
 import { listedKey } from '../src/actors/terminal.js';
+import { AdminClient } from '../src/client/admin-client.js';
 
 const RUNS = { seed: 13, numRuns: 1000 };
 const ACTIVE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/u;
@@ -104,6 +106,13 @@ describe('a line of an export', () => {
     assert.deepEqual([edited.last, edited.last === edited.items[0]], [{ n: 2n }, true]);
   });
 
+  it('reads a time in any zone', async () => {
+    for (const value of ['2025-01-31T17:30:00+05:30', '2025-01-31 12:00Z', '2025-01-31T12:00:00+0000']) {
+      const line = JSON.stringify({ key: 'k', state: { $type: 'Date', value } });
+      assert.deepEqual(await stateOf(line), new Date('2025-01-31T12:00:00Z'));
+    }
+  });
+
   it('carries a record that it cannot read', async () => {
     const record = Buffer.of(9, 1, 2);
     const { line, problem } = await formatLine({ key: 'k', record });
@@ -129,6 +138,7 @@ describe('a line of an export', () => {
       [inState('{"$type":"Set","value":[],"more":1}'), /has only/],
       [inState('{"$type":"Date","value":"2025-02-30T00:00:00Z"}'), /must be a time/],
       [inState('{"$type":"Date","value":"01/02/2025"}'), /must be a time/],
+      [inState('{"$type":"Date","value":"2025-01-31T12:00:00"}'), /with its zone/],
       [inState('{"$type":"BigInt","value":""}'), /digits/],
       [inState('{"$type":"Map","value":[[1,2],[1,3]]}'), /no key twice/],
       [inState('{"$type":"Float32Array","value":"AA=="}'), /base64/],
@@ -170,6 +180,13 @@ describe('reading lines', () => {
 });
 
 describe('a listed key', () => {
+  it('comes once, though Redis may repeat it or give an empty page', async () => {
+    const pages = [{ keys: ['a', 'b'], cursor: '1' }, { keys: [], cursor: '2' }, { keys: ['b', 'c', 'c'] }];
+    const send = async () => ({ status: 200, body: Buffer.from(JSON.stringify(pages.shift())) });
+    const keys = new StoredActors(new AdminClient(send), 'shop/Cart').keys();
+    assert.deepEqual(await Readable.from(keys).toArray(), [['a', 'b'], ['c']]);
+  });
+
   it('is inert, and can be read back', () => {
     const property = fc.property(fc.oneof(text, fc.string()), (key) => {
       const listed = listedKey(key);

@@ -25,7 +25,7 @@ export async function importStates(
 
   try {
     const count = await check().catch((error: unknown) => {
-      throw new OperatorError(`${messageOf(error)}\nNothing was imported.`);
+      throw new OperatorError(`${messageOf(error)} Nothing was imported.`);
     });
     await writeAll(actors, spool, { count, overwrite, progress });
     return count;

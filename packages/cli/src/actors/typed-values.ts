@@ -4,6 +4,8 @@ import { type Fields, VIEWS } from '@troupe/protocol/codec/forms';
 import { reviveError } from '@troupe/protocol/codec/revive';
 import { TYPE } from './state-to-json.js';
 
+const ZONED_TIME = /^([+-]?\d{4,6}-\d\d-\d\d)[T ](\d\d:[\d:.]+)(Z|[+-]\d\d:?\d\d)$/;
+
 /** The reader of the whole state, for the values within a typed one. */
 export interface Reader {
   items(items: unknown[]): unknown[];
@@ -42,8 +44,11 @@ function bytesAs(make: (buffer: ArrayBuffer) => unknown): Type {
 
 /** `new Date` alone would take February 30, and read a time with no zone as the local one. */
 function readDate(value: unknown): unknown {
-  const date = new Date(isText(value) ? value : Number.NaN);
-  return (date.toJSON() === value || date.toJSON()?.replace('.000Z', 'Z') === value) && date;
+  if (value === null) return new Date(Number.NaN);
+  const [, day, time, zone] = (isText(value) && ZONED_TIME.exec(value)) || [];
+  const exists = new Date(`${day}T00:00Z`).toJSON()?.startsWith(`${day}T`);
+  const date = new Date(`${day}T${time}${zone}`);
+  return exists === true && !Number.isNaN(date.getTime()) && date;
 }
 
 function readBlob(value: unknown, isFile: boolean): unknown {
@@ -71,7 +76,7 @@ const TYPES: Record<string, Type> = {
     (value) => isText(value) && /^(NaN|-?Infinity|-0)$/.test(value) && Number(value),
   ],
   BigInt: ['digits in quotes', (value) => isText(value) && /^-?\d+$/.test(value) && BigInt(value)],
-  Date: ['a time such as "2025-01-31T12:00:00.000Z"', readDate],
+  Date: ['a time with its zone, such as "2025-01-31T12:00:00.000Z"', readDate],
   Object: ['an object', (value, reader) => isFields(value) && reader.fields(value)],
   Map: ['a list of [key, value] pairs, with no key twice', readMap],
   Set: ['a list', (value, reader) => Array.isArray(value) && new Set(reader.items(value))],

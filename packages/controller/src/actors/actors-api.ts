@@ -57,7 +57,9 @@ export async function read(
   const records: ReadAnswer['records'] = [];
   let bytes = 0;
   while (records.length < wanted.length && bytes < FULL_ANSWER_BYTES) {
-    const some = wanted.slice(records.length, records.length + READS_AT_ONCE);
+    // It starts with one and doubles, so that large states fill an answer before many are read.
+    const count = Math.min(records.length + 1, READS_AT_ONCE);
+    const some = wanted.slice(records.length, records.length + count);
     for (const record of await Promise.all(some.map((key) => store.get(key))).catch(explain)) {
       records.push(record ? toBase64(record) : null);
       bytes += record?.length ?? 0;
