@@ -107,7 +107,11 @@ describe('a line of an export', () => {
   });
 
   it('reads a time in any zone', async () => {
-    for (const value of ['2025-01-31T17:30:00+05:30', '2025-01-31 12:00Z', '2025-01-31T12:00:00+0000']) {
+    for (const value of [
+      '2025-01-31T17:30:00+05:30',
+      '2025-01-31 12:00Z',
+      '2025-01-31T12:00:00+0000',
+    ]) {
       const line = JSON.stringify({ key: 'k', state: { $type: 'Date', value } });
       assert.deepEqual(await stateOf(line), new Date('2025-01-31T12:00:00Z'));
     }
@@ -181,7 +185,11 @@ describe('reading lines', () => {
 
 describe('a listed key', () => {
   it('comes once, though Redis may repeat it or give an empty page', async () => {
-    const pages = [{ keys: ['a', 'b'], cursor: '1' }, { keys: [], cursor: '2' }, { keys: ['b', 'c', 'c'] }];
+    const pages = [
+      { keys: ['a', 'b'], cursor: '1' },
+      { keys: [], cursor: '2' },
+      { keys: ['b', 'c', 'c'] },
+    ];
     const send = async () => ({ status: 200, body: Buffer.from(JSON.stringify(pages.shift())) });
     const keys = new StoredActors(new AdminClient(send), 'shop/Cart').keys();
     assert.deepEqual(await Readable.from(keys).toArray(), [['a', 'b'], ['c']]);
