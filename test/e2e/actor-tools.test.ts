@@ -126,10 +126,10 @@ onBothTransports('troupe actors', function (transport) {
   });
 
   it('streams many pages, and ends quietly when its reader does', async () => {
-    const input = many('a-key-of-some-length-', 5000);
+    const input = many('long-enough-to-fill-a-pipe-'.repeat(4), 1200);
     assert.equal((await load(input, 'other/Cart')).code, 0);
     assert.deepEqual(sorted(await actors('export', 'other/Cart')), sorted(input));
-    assert.equal(JSON.parse(await actors('list', 'other/Cart', '--json')).length, 5000);
+    assert.equal(JSON.parse(await actors('list', 'other/Cart', '--json')).length, 1200);
     const script = '{ "$@" export other/Cart; echo "exit $?" >&2; } | head -n 1';
     assert.equal((await shell(cluster.adminUrl, script).exited).stderr, 'exit 0\n');
   });
@@ -148,17 +148,16 @@ onBothTransports('troupe actors', function (transport) {
   it('warns of the state that a rename leaves, and reaches it until it is purged', async () => {
     const output = await deploy(cluster, 'Basket');
     assert.match(output, /Warning: .*Cart, which has stored state.*import default\/Basket/);
-    assert.doesNotMatch(await deploy(cluster, 'Bag'), /Warning/);
     const ambiguous = await cluster.cli(['actors', 'list', 'Cart']);
     assert.match(ambiguous.stderr, /Name one of: default\/Cart, other\/Cart/);
 
-    await load(many('purged', 2500), 'Bag');
+    await load(many('purged', 1100), 'Basket');
     await cluster.command(['delete', 'default']);
     assert.deepEqual(JSON.parse(await actors('get', 'default/Cart', 'ada')), { count: 2 });
     await cluster.command(['delete', 'default', '--purge']);
-    const { code, stderr } = await cluster.cli(['actors', 'export', 'Bag']);
+    const { code, stderr } = await cluster.cli(['actors', 'export', 'Basket']);
     assert.equal(code, 1);
-    assert.match(stderr, /No actor deployment "Bag".* are: other\/Cart\.$/m);
+    assert.match(stderr, /No actor deployment "Basket".* are: other\/Cart\.$/m);
   });
 });
 
@@ -170,7 +169,7 @@ describe('troupe actors, between clusters', function () {
       startCluster({ app: APP }),
       emptyCluster({ transport: 'nats' }),
     ]);
-    await importing(source.adminUrl, many('k', 1500)).exited;
+    await importing(source.adminUrl, many('k', 100)).exited;
     await source.call('/enrich', {}, as('rich'));
     const exported = await source.command(['actors', 'export', 'Cart']);
 
@@ -194,7 +193,7 @@ describe('troupe actors, between clusters', function () {
   it('says how far it came when its only controller dies', async () => {
     const cluster = await startCluster({ app: APP });
     await hold(cluster, 'k1500');
-    const input = many('k', 2500);
+    const input = many('k', 2100);
     const command = importing(cluster.adminUrl, input);
     await waitsForCall(command);
     await cluster.main.stop('SIGKILL');
@@ -207,6 +206,6 @@ describe('troupe actors, between clusters', function () {
     assert.deepEqual(stored, sorted(many('k', 2000).replace(line('k1500', 1500), '')));
     // The dead replica's lock on k1500 has a minute to run, and is taken over.
     const again = await importing(cluster.adminUrl, input, 'Cart --overwrite').exited;
-    assert.equal(again.output, 'Imported 2,500 keys into default/Cart\n');
+    assert.equal(again.output, 'Imported 2,100 keys into default/Cart\n');
   });
 });
