@@ -147,3 +147,73 @@ tests:
           - exp_labels: { severity: warning, application: shop, deployment: Blocked }
             exp_annotations:
               summary: shop/Blocked blocks its event loop for over a second at a time.
+
+  - name: a rare job's one failure counts, and a busy one's does not
+    interval: 1m
+    input_series:
+      - series: 'troupe_jobs_finished_total{application="shop", deployment="Mail", method="rare", status="failed"}'
+        values: 0x5 1x30
+      - series: 'troupe_jobs_finished_total{application="shop", deployment="Mail", method="rare", status="succeeded"}'
+        values: 0x36
+      - series: 'troupe_jobs_finished_total{application="shop", deployment="Mail", method="rare", status="cancelled"}'
+        values: 0+100x36
+      - series: 'troupe_jobs_finished_total{application="shop", deployment="Mail", method="busy", status="failed"}'
+        values: 0x5 1x30
+      - series: 'troupe_jobs_finished_total{application="shop", deployment="Mail", method="busy", status="succeeded"}'
+        values: 0+100x36
+    alert_rule_test:
+      - alertname: TroupeJobsFailing
+        eval_time: 4m
+        exp_alerts: []
+      - alertname: TroupeJobsFailing
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { severity: warning, application: shop, deployment: Mail, method: rare }
+            exp_annotations:
+              summary: shop/Mail.rare fails 100% of its jobs.
+      - alertname: TroupeJobsFailing
+        eval_time: 25m
+        exp_alerts: []
+
+  - name: jobs that are long, quick, for later or of a deleted application have not stalled
+    interval: 1m
+    input_series:
+      - series: 'troupe_deployment_target_replicas{application="shop", deployment="Mail"}'
+        values: 0x15
+      - series: 'troupe_jobs{application="shop", deployment="Mail", method="stalled", status="queued"}'
+        values: 7x15
+      - series: 'troupe_jobs{application="shop", deployment="Mail", method="stalled", status="running"}'
+        values: 0x15
+      - series: 'troupe_job_wait_seconds_count{application="shop", deployment="Mail", method="stalled"}'
+        values: 40x15
+      - series: 'troupe_jobs{application="shop", deployment="Mail", method="never", status="queued"}'
+        values: 1x15
+      - series: 'troupe_jobs{application="shop", deployment="Mail", method="long", status="queued"}'
+        values: 7x15
+      - series: 'troupe_jobs{application="shop", deployment="Mail", method="long", status="running"}'
+        values: 1x15
+      - series: 'troupe_jobs{application="shop", deployment="Mail", method="quick", status="queued"}'
+        values: 7x15
+      - series: 'troupe_jobs{application="shop", deployment="Mail", method="quick", status="running"}'
+        values: 0x15
+      - series: 'troupe_job_wait_seconds_count{application="shop", deployment="Mail", method="quick"}'
+        values: 0+50x15
+      - series: 'troupe_jobs{application="shop", deployment="Mail", method="later", status="queued"}'
+        values: 0x15
+      - series: 'troupe_jobs{application="shop", deployment="Mail", method="later", status="scheduled"}'
+        values: 7x15
+      - series: 'troupe_jobs{application="deleted", deployment="Mail", method="send", status="queued"}'
+        values: 7x15
+    alert_rule_test:
+      - alertname: TroupeJobsStalled
+        eval_time: 4m
+        exp_alerts: []
+      - alertname: TroupeJobsStalled
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: { severity: critical, application: shop, deployment: Mail, method: stalled }
+            exp_annotations:
+              summary: "Nothing takes the due jobs of shop/Mail.stalled: 7 waiting."
+          - exp_labels: { severity: critical, application: shop, deployment: Mail, method: never }
+            exp_annotations:
+              summary: "Nothing takes the due jobs of shop/Mail.never: 1 waiting."

@@ -95,3 +95,28 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.application }}/{{ $labels.deployment }} blocks its event loop for over a second at a time."
+
+      # A job counts as failed only once it has no retry left.
+      - alert: TroupeJobsFailing
+        expr: |
+          sum by (application, deployment, method) (rate(troupe_jobs_finished_total{status="failed"}[15m]))
+          / sum by (application, deployment, method) (rate(troupe_jobs_finished_total{status!="cancelled"}[15m]))
+          > 0.05
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.application }}/{{ $labels.deployment }}.{{ $labels.method }} fails {{ $value | humanizePercentage }} of its jobs."
+
+      # A backlog is no fault while attempts run or begin. Short ones can fall between two scrapes, so
+      # both are checked. A deleted application has no target, and its jobs are meant to wait.
+      - alert: TroupeJobsStalled
+        expr: |
+          max by (application, deployment, method) (troupe_jobs{status="queued"}) > 0
+          and on (application, deployment) troupe_deployment_target_replicas
+          unless on (application, deployment, method) troupe_jobs{status="running"} > 0
+          unless on (application, deployment, method) rate(troupe_job_wait_seconds_count[5m]) > 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "Nothing takes the due jobs of {{ $labels.application }}/{{ $labels.deployment }}.{{ $labels.method }}: {{ $value }} waiting."

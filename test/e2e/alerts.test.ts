@@ -17,7 +17,10 @@ describe('the alert rules', () => {
   });
 
   it('use only metrics that exist', () => {
-    for (const name of rules.match(/troupe_\w+/g)!) assert.ok(metrics.includes(name), name);
+    const series = Object.values(METRICS).map(({ name, type }) =>
+      type === 'histogram' ? `${name}_count` : name,
+    );
+    for (const name of rules.match(/troupe_\w+/g)!) assert.ok(series.includes(name), name);
   });
 
   it('are each tested and documented, and so is every metric documented', () => {

@@ -1,5 +1,5 @@
 // An application that can make Troupe record every one of its metrics.
-import { api, batch, deployment, io } from 'troupe-serve';
+import { api, batch, deployment, io, job } from 'troupe-serve';
 
 const tensors = io.fields({ x: io.tensor({ type: 'float32' }) });
 
@@ -18,6 +18,7 @@ class Front {
 
   count = api(() => this.counter.$with({ key: 'a' }).add());
   batched = api(batch({ maxSize: 2 }, (inputs) => inputs));
+  later = api(job((input) => input));
   model = api({ input: tensors, output: tensors }, (input) => input);
   crash = api(() => process.exit(1));
   fail = api(() => {

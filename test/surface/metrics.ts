@@ -15,12 +15,13 @@ function scrapeWith(cluster: Cluster, names: readonly string[]): Promise<Metrics
 
 /** Makes app.mjs, served at `prefix`, record every metric, and lists them with their labels. */
 export async function describeMetrics(cluster: Cluster, prefix: string): Promise<string[]> {
-  for (const api of ['count', 'batched', 'fail']) await cluster.post(`${prefix}/${api}`, 1);
+  for (const api of ['count', 'batched', 'later', 'fail'])
+    await cluster.post(`${prefix}/${api}`, 1);
   const grpc = new GrpcClient(cluster.grpcAddress);
   await grpc.start({ api_name: 'count' });
   grpc.close();
   // The crash comes last, since a replica takes its unreported counts with it.
-  await scrapeWith(cluster, [METRICS.batchSize.name, METRICS.errors.name]);
+  await scrapeWith(cluster, [METRICS.batchSize.name, METRICS.errors.name, METRICS.jobWait.name]);
   await cluster.post(`${prefix}/crash`);
 
   const names = Object.values(METRICS).map(({ name }) => name);
