@@ -10,6 +10,7 @@ import { addController } from './commands/controller.js';
 import { addDelete } from './commands/delete.js';
 import { addDeploy } from './commands/deploy.js';
 import { addInit } from './commands/init.js';
+import { addJobs } from './commands/jobs.js';
 import { addLogs } from './commands/logs.js';
 import { addProxy } from './commands/proxy.js';
 import { addRestart } from './commands/restart.js';
@@ -35,6 +36,7 @@ const COMMANDS = {
     addRollback,
     addDelete,
     addActors,
+    addJobs,
     addToken,
   ],
   'Run a cluster:': [addStart, addController, addAgent, addProxy],

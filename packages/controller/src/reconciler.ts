@@ -139,7 +139,7 @@ export class Reconciler implements MemberEvents {
     // A round that is due runs first, so that the answer shows what a user has just asked for.
     if (this.#roundIsDue) this.#round();
     const outcome = { records: this.records.all, world: this.#world, waits: this.#waits };
-    return clusterStatus(outcome, this.members.all, this.#faults);
+    return clusterStatus(outcome, this.members.all, this.#faults, this.jobs.fields);
   }
 
   joined(hello: Hello, returned: boolean, lacks: Feature[]): boolean {

@@ -12,6 +12,8 @@ const STATE_COLORS: Record<string, Color> = {
   DEPLOY_FAILED: 'red',
 };
 
+const JOB_COUNTS = ['queued', 'scheduled', 'running', 'succeeded', 'failed', 'cancelled'] as const;
+
 export function formatStatus(cluster: ClusterStatus, color: boolean): string {
   const { applications, nodes, proxies, problems = [] } = cluster;
   const state = (name: string, width = 0): string =>
@@ -33,6 +35,7 @@ export function formatStatus(cluster: ClusterStatus, color: boolean): string {
     return [
       `  ${name.padEnd(nameWidth)}  ${state(status)}  ${running}/${targetReplicas} replicas${bounds}`,
       ...note(message, '    '),
+      ...jobLines(deployment),
       ...replicas.flatMap((replica) => {
         const where = replica.pid
           ? `${plainText(replica.node)}  pid ${replica.pid}  ${replica.ongoing} ongoing`
@@ -71,6 +74,14 @@ export function formatStatus(cluster: ClusterStatus, color: boolean): string {
         `${paint('Problem', 'red', color)} ${plainText(`on ${source}: ${message}`)}`,
     ),
   ].join('\n');
+}
+
+function jobLines({ jobs }: DeploymentStatus): string[] {
+  if (!jobs) return [];
+  const counts = JOB_COUNTS.filter((status) => jobs[status] > 0).map(
+    (status) => `${jobs[status].toLocaleString('en-US')} ${status}`,
+  );
+  return [`    Jobs: ${counts.join(', ') || 'none'}`];
 }
 
 /** One version, or during an upgrade each version with who runs it. */

@@ -8,7 +8,7 @@ export function addDelete(program: Command): void {
     .command('delete')
     .description('drain an application and remove it')
     .argument('<application>', 'its name')
-    .option('--purge', 'remove its actor state too')
+    .option('--purge', 'remove its actor state and jobs too')
     .option('--no-wait', 'return once the change is stored')
     .action(remove);
   withClientFlags(command);
@@ -22,6 +22,6 @@ async function remove(
   const client = AdminClient.connect(flags);
   await client.remove(name, flags.purge === true);
   if (flags.wait) await follow(client, name, (application) => application?.status !== 'DELETING');
-  const state = flags.purge ? 'with its actor state' : 'keeping any actor state';
+  const state = flags.purge ? 'with its actor state and jobs' : 'keeping any actor state and jobs';
   console.log(`${flags.wait ? 'Deleted' : 'Deleting'} ${name}, ${state}`);
 }

@@ -113,7 +113,9 @@ export const ROUTES = [
     GET: ({ leader, params }) => getJob(leader.jobs, params.id),
     DELETE: ({ leader, params }) => cancelJob(leader.jobs, params.id),
   }),
-  route('/api/jobs/:id/retry', { POST: ({ leader, params }) => retryJob(leader.jobs, params.id) }),
+  route('/api/jobs/:id/retry', {
+    POST: ({ leader, params, query }) => retryJob(leader.jobs, params.id, query.get('finishedAt')),
+  }),
 ];
 
 /** Never rejects. */

@@ -1,4 +1,5 @@
-import type { ClusterStatus, Problem } from '@troupe/protocol/control/status';
+import type { ApplicationStatus, ClusterStatus, Problem } from '@troupe/protocol/control/status';
+import type { JobCounts } from '@troupe/protocol/jobs/job';
 import { installation } from '@troupe/shared/process/installation';
 import type { MemberState } from '../cluster/members.js';
 import { describeApplication } from '../decide/describe.js';
@@ -11,12 +12,14 @@ export function clusterStatus(
   { records, world, waits }: Outcome,
   members: readonly MemberState[],
   faults: readonly Problem[],
+  jobFields: readonly JobCounts[] = [],
 ): ClusterStatus {
   const replicas = byApplication(world);
   const applications = records.flatMap((record) => {
     const own = waits.filter(({ application }) => application === record.name);
     return describeApplication(record, replicas.get(record.name) ?? [], own, world) ?? [];
   });
+  for (const counts of jobFields) addJobCounts(applications, counts);
   const hellos = members.map(({ hello }) => hello);
   const versions = new Map(hellos.map(({ id, version }) => [id, version]));
   return {
@@ -33,4 +36,17 @@ export function clusterStatus(
     controller: { version: installation().version },
     problems: [...faults, ...findUnhealthy(applications)],
   };
+}
+
+function addJobCounts(
+  applications: readonly ApplicationStatus[],
+  { application, deployment, method: _, ...counts }: JobCounts,
+): void {
+  const { deployments = [] } = applications.find(({ name }) => name === application) ?? {};
+  const owner = deployments.find(({ name }) => name === deployment);
+  if (!owner) return;
+  for (const status of Object.keys(counts) as (keyof typeof counts)[]) {
+    counts[status] += owner.jobs?.[status] ?? 0;
+  }
+  owner.jobs = counts;
 }

@@ -1,4 +1,5 @@
 import type { LogRecord } from '@troupe/shared/log/record';
+import type { JobStatus } from '../jobs/job.js';
 
 export type ApplicationState = 'DEPLOYING' | 'RUNNING' | 'UNHEALTHY' | 'DEPLOY_FAILED' | 'DELETING';
 export type DeploymentState =
@@ -26,6 +27,8 @@ export interface DeploymentStatus {
   /** The deployments that it calls. */
   dependencies: string[];
   autoscaling?: { minReplicas: number; maxReplicas: number };
+  /** Over all its job fields, if it has any. About a second old. */
+  jobs?: Record<JobStatus | 'scheduled', number>;
 }
 
 export interface ApplicationStatus {
