@@ -26,14 +26,18 @@ export function setToken(value: string): void {
 
 export function get<Result>(path: string, query: Record<string, string> = {}): Promise<Result> {
   const given = Object.entries(query).filter(([, value]) => value !== '');
-  return request(given.length > 0 ? `${path}?${new URLSearchParams(given)}` : path);
+  return request('GET', given.length > 0 ? `${path}?${new URLSearchParams(given)}` : path);
 }
 
-export function post(path: string, body: object): Promise<unknown> {
-  return request(path, JSON.stringify(body));
+export function post<Result>(path: string, body?: object): Promise<Result> {
+  return request('POST', path, body && JSON.stringify(body));
 }
 
-async function request<Result>(path: string, body?: string): Promise<Result> {
+export function remove<Result>(path: string): Promise<Result> {
+  return request('DELETE', path);
+}
+
+async function request<Result>(method: string, path: string, body?: string): Promise<Result> {
   const headers = new Headers(body ? { 'content-type': 'application/json' } : {});
   try {
     if (token) headers.set('authorization', `Bearer ${token}`);
@@ -42,7 +46,7 @@ async function request<Result>(path: string, body?: string): Promise<Result> {
   }
   // Relative, so that the page also works behind a reverse proxy's prefix.
   const response = await fetch(`api/${path}`, {
-    method: body ? 'POST' : 'GET',
+    method,
     headers,
     body,
     cache: 'no-store',

@@ -2,6 +2,7 @@ import type { ApplicationStatus } from '@troupe/protocol/control/status';
 import type { VNode } from 'preact';
 import { ActivityCharts } from '../charts/activity-charts.js';
 import { DeploymentGraph } from '../graph/deployment-graph.js';
+import { JobsPanel } from '../jobs/jobs-panel.js';
 import { DeploymentPanel } from '../panels/deployment-panel.js';
 import { EventsPanel } from '../panels/events-panel.js';
 import { LogsPanel } from '../panels/logs-panel.js';
@@ -42,6 +43,7 @@ export function ApplicationPage({ application, chosen }: ApplicationPageProps): 
             <ReplicasPanel deployment={deployment} />
           </>
         )}
+        {deployments.some(({ jobs }) => jobs) && <JobsPanel application={name} />}
         <LogsPanel key={deployment?.name} application={name} deployment={deployment} />
         <EventsPanel application={name} />
       </div>
