@@ -10,18 +10,17 @@ async function readHelp(...command: string[]): Promise<{ usage: string; rows: st
 }
 
 /** Each command with its flags, and their defaults, choices and variables. Wording is left out. */
-export async function describeCommands(): Promise<string[]> {
-  const root = await readHelp();
-  const names = root.rows.flatMap(([term]) => /^(?!help)[a-z][\w-]*/.exec(term!) ?? []).sort();
-  const helps = [root, ...(await Promise.all(names.map((name) => readHelp(name))))];
-  return helps.flatMap(({ usage, rows }) => [
-    usage,
-    ...rows
-      .filter(([term]) => term!.startsWith('-') && term !== '-h, --help')
-      .map(([term, text = '']) => {
-        const facts = text.match(/\((choices|default|env): .*?\)/g) ?? [];
-        return `  ${[term, ...facts].join(' ')}`;
-      })
-      .sort(),
-  ]);
+export async function describeCommands(...command: string[]): Promise<string[]> {
+  const { usage, rows } = await readHelp(...command);
+  const flags = rows
+    .filter(([term]) => term!.startsWith('-') && term !== '-h, --help')
+    .map(([term, text = '']) => {
+      const facts = text.match(/\((choices|default|env): .*?\)/g) ?? [];
+      return `  ${[term, ...facts].join(' ')}`;
+    });
+  const names = usage.includes('[command]')
+    ? rows.flatMap(([term]) => /^(?!help)[a-z][\w-]*/.exec(term!) ?? []).sort()
+    : [];
+  const below = await Promise.all(names.map((name) => describeCommands(...command, name)));
+  return [usage, ...flags.sort(), ...below.flat()];
 }
