@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { renameSync } from 'node:fs';
+import { renameSync, symlinkSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import {
   type Cluster,
@@ -145,5 +145,40 @@ describe('troupe run --watch, in a workspace', () => {
     await says('two.');
     folder.write({ 'mark.mjs': "globalThis.mark = '!';" });
     await says('two!');
+  });
+});
+
+describe('a workspace in TypeScript', () => {
+  it('is compiled by its own tsconfig files and all that they extend, with its source gone', async () => {
+    const folder = new TemporaryFolder({
+      'package.json': json({ workspaces: ['api', 'lib'] }),
+      'base.json': json({
+        extends: 'settings',
+        compilerOptions: { paths: { '@/*': ['./above/*'] } },
+      }),
+      'node_modules/settings/package.json': '{}',
+      'node_modules/settings/tsconfig.json': json({
+        compilerOptions: { useDefineForClassFields: false },
+      }),
+      'above/fields.ts': "export const where: string = 'above';",
+      'api/package.json': json({ type: 'module', dependencies: { lib: '*' } }),
+      'api/tsconfig.json': json({ extends: '../base.json' }),
+      'api/app.ts': `
+        import { word } from 'lib';
+        import { deployment } from 'troupe-serve';
+        import { where } from '@/fields';
+        class Empty { field?: string; }
+        export default deployment(() => [word, where, Object.keys(new Empty())], { name: 'Api' }).bind();`,
+      'lib/package.json': json({ name: 'lib', type: 'module', exports: './index.ts' }),
+      'lib/tsconfig.json': json({ compilerOptions: { paths: { '@/*': ['./src/*'] } } }),
+      'lib/index.ts': "export * from '@/word';",
+      'lib/src/word.ts': "export const word: string = 'own paths';",
+    });
+    symlinkSync('../lib', folder.path('node_modules/lib'));
+    const cluster = await startCluster();
+    await cluster.command(['deploy', folder.path('api/app.ts')]);
+    folder.close();
+    await cluster.main.restart();
+    assert.deepEqual(await eventually(() => cluster.call('/')), ['own paths', 'above', []]);
   });
 });

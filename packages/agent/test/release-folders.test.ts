@@ -249,6 +249,16 @@ describe('release folders', () => {
     assert.equal(requireIn(await prepare(source))('plugin'), 'lib from lib');
   });
 
+  it("does not borrow the origin's copy of a folder that the release holds", async () => {
+    const folder = new TemporaryFolder({
+      'package.json': json({ dependencies: { local: 'file:./local' } }),
+      ...packageFiles('local', 'local'),
+      ...packageFiles('node_modules/local', 'local'),
+    });
+    const project = await prepare(await ship(folder.root, folder.root));
+    assert.equal(requireIn(project)('local'), 'local from local');
+  });
+
   it("names the lockfile's package manager if it is absent, and uses no other", async () => {
     const { PATH } = process.env;
     defer(() => Object.assign(process.env, { PATH }));

@@ -1,6 +1,11 @@
-import { existsSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { join, posix, resolve } from 'node:path';
-import { foldersUpFrom } from '@troupe/release/snapshot/package-json';
+import {
+  foldersUpFrom,
+  installedFolder,
+  isInstalledPath,
+  localPathOf,
+} from '@troupe/release/snapshot/package-json';
 import { installation } from '@troupe/shared/process/installation';
 import { makeFolderOnce } from './atomic-folder.js';
 import { installPackages } from './install-packages.js';
@@ -43,7 +48,8 @@ export async function findLender(
   // An agent's image may have been built with the project's own lockfile.
   const images = needs.lockfileName ? foldersUpFrom(agents) : [];
   const folder = [search.origin, ...images.map((above) => rootAbove(above, needs.root))].find(
-    (each) => canLend(needs, each) && !reachesSiblings(needs, each),
+    (each) =>
+      canLend(needs, each) && !reachesSiblings(needs, each) && !copiesOwnFolders(needs, each),
   );
   if (folder) return { folder, isInstalled: false, hasSameCode: false };
 
@@ -61,6 +67,17 @@ function reachesSiblings({ packages, dependencies }: ProjectNeeds, lender: strin
   return dependencies.some(({ folder, name }) => {
     const installed = members.has(name) ? undefined : findInstalled(join(lender, folder), name);
     return installed && neededBy(installed).some((needed) => members.has(needed));
+  });
+}
+
+/** pnpm and Yarn copy a `file:` folder, and the copy need not be the code that was shipped. */
+function copiesOwnFolders({ files, dependencies }: ProjectNeeds, lender: string): boolean {
+  return dependencies.some(({ folder, name, wanted }) => {
+    const local = localPathOf(wanted);
+    if (local === undefined || !existsSync(join(files, folder, local, 'package.json')))
+      return false;
+    const installed = installedFolder(join(lender, folder), name);
+    return installed !== undefined && isInstalledPath(realpathSync(installed));
   });
 }
 

@@ -20,8 +20,8 @@ export async function unpack(
   const totalBytes = files.reduce((sum, { bytes }) => sum + bytes, 0);
   onProgress(`fetching the release's files (${formatBytes(totalBytes)})`);
 
-  // Node.js and tsx search upwards for these two, and must not find strangers' above the state
-  // folder.
+  // Node.js and the loader search upwards for these two, and must not find strangers' above the
+  // state folder.
   const packageJson = JSON.stringify({ type: inheritedType });
   await writeFile(join(folder, 'package.json'), packageJson, { flush: true });
   await writeFile(join(folder, 'tsconfig.json'), '{}', { flush: true });

@@ -4,6 +4,7 @@ import { OperatorError } from '@troupe/shared/errors/operator-error';
 import { messageOf } from '@troupe/shared/errors/thrown';
 import {
   holds,
+  isInstalledPath,
   isTroupe,
   nearestPackageFolder,
   readPackageJson,
@@ -12,7 +13,7 @@ import {
 import { type Extent, pathsOfExtent } from './extent.js';
 import { OwnPackages } from './own-packages.js';
 import { MANAGER_FILES, packageManagerOf } from './package-managers.js';
-import { isInstalledPath, traceImports } from './trace-imports.js';
+import { traceImports } from './trace-imports.js';
 import { nearestTsconfig, type StandIn, tsconfigChain } from './tsconfig-chain.js';
 import { filesNamedBySettings } from './workspace.js';
 
@@ -38,7 +39,7 @@ async function trace(project: string, module: string): Promise<Extent> {
     !holds(project, path) && isTroupe(nearestPackageFolder(path));
   const packages = new OwnPackages();
   await packages.add(project);
-  const code = await traceImports(module, packages.siblings);
+  const code = await traceImports(module, [...packages.siblings, ...packages.installedFolders]);
   for (const link of code.links) await packages.link(link);
 
   const codeFolders = [...new Set([...code.imported].map(dirname))].sort();

@@ -6,11 +6,11 @@ import {
   foldersUpFrom,
   holds,
   installedFolder,
+  isInstalledPath,
   localPathOf,
   readPackageJson,
   runtimeDependencies,
 } from '../snapshot/package-json.js';
-import { isInstalledPath } from './trace-imports.js';
 import { workspaceMembers } from './workspace.js';
 
 interface Workspace {
@@ -26,6 +26,8 @@ export class OwnPackages {
   readonly folders = new Set<string>();
   readonly tarballs = new Set<string>();
   readonly siblings: PackageLink[] = [];
+  /** `file:` folders below an install's root. Its package manager links or copies them. */
+  readonly installedFolders: PackageLink[] = [];
   readonly omitted: Dependency[] = [];
   readonly #installs = new Map<Workspace, Set<string>>();
   readonly #workspaces = new Map<string, Workspace>();
@@ -84,13 +86,14 @@ export class OwnPackages {
     for (const [name, wanted] of new Map([...peers, ...runtimeDependencies(packageJson)])) {
       const target = name !== PACKAGE_NAME && this.#locate({ folder, name }, wanted, workspace);
       if (!target) continue;
-      if (workspace.members.includes(target)) await this.link({ folder, name, target });
-      // The package manager installs a folder below its root, and has locked what that needs.
-      else if (localPathOf(wanted) && holds(workspace.root, target)) this.folders.add(target);
-      else {
-        this.omitted.push({ folder, name });
-        await this.link({ folder, name, target });
+      const isMember = workspace.members.includes(target);
+      if (!isMember && localPathOf(wanted) && holds(workspace.root, target)) {
+        this.installedFolders.push({ folder, name, target });
+        this.folders.add(target);
+        continue;
       }
+      if (!isMember) this.omitted.push({ folder, name });
+      await this.link({ folder, name, target });
     }
     return workspace;
   }

@@ -1,13 +1,16 @@
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
-import { dirname, extname, resolve, sep } from 'node:path';
+import { isBuiltin } from 'node:module';
+import { dirname, extname, resolve } from 'node:path';
 import { PACKAGE_NAME } from '@troupe/shared/process/installation';
-import type { Loader, OnLoadResult, OnResolveArgs, PluginBuild } from 'esbuild';
+import type { Loader, OnLoadResult, OnResolveResult, PluginBuild } from 'esbuild';
 import type { Dependency, PackageLink } from '../snapshot/layout.js';
 import {
   holds,
   installedFolder,
+  isInstalledPath,
   isTroupe,
   nearestPackageFolder,
+  packageNameOf,
 } from '../snapshot/package-json.js';
 
 const LOADERS: Record<string, Loader> = {
@@ -34,39 +37,37 @@ export interface Trace {
   links: PackageLink[];
 }
 
-export function isInstalledPath(realPath: string): boolean {
-  return realPath.split(sep).includes('node_modules');
-}
-
-export function packageNameOf(specifier: string): string {
-  return specifier.split('/', specifier.startsWith('@') ? 2 : 1).join('/');
-}
+type FoundFiles = Omit<Trace, 'links'>;
 
 /**
- * Follows imports from `module`, and from the main file of each of `packages`, as the compiler
+ * Follows imports from `module`, and from the main file of each of `siblings`, as the compiler
  * resolves them: through `paths` and `exports`, and past imports of types. It runs no code.
  */
 export async function traceImports(
   module: string,
-  packages: readonly Dependency[],
+  siblings: readonly PackageLink[],
 ): Promise<Trace> {
   const { build } = await import('esbuild');
-  const trace: Trace = { imported: new Set(), named: new Set(), links: [] };
+  const found: FoundFiles = { imported: new Set(), named: new Set() };
+  const byName = new Map<string, Dependency>();
+  const mains = new Map(siblings.map((link) => [`sibling:${link.target}`, link]));
+  const isExample = isTroupe(nearestPackageFolder(dirname(module)));
   const setup = (bundler: PluginBuild): void => {
-    bundler.onResolve({ filter: /^package:/ }, async ({ path }) => {
-      const { folder, name } = packages[Number(path.slice('package:'.length))] as Dependency;
-      return bundler.resolve(name, { resolveDir: folder, kind: 'import-statement' });
+    bundler.onResolve({ filter: /^sibling:/ }, ({ path }) =>
+      resolveMain(bundler, mains.get(path) as PackageLink),
+    );
+    // Resolving is left to esbuild: each `bundler.resolve` would read the folders anew.
+    bundler.onResolve({ filter: /^[^./]/ }, ({ path, resolveDir: folder, pluginData }) => {
+      const name = packageNameOf(path);
+      if (isExample || name === PACKAGE_NAME || isBuiltin(path)) return { external: true };
+      if (!pluginData) byName.set(`${folder}\0${name}`, { folder, name });
+      return undefined;
     });
-    bundler.onResolve({ filter: /^[^./]/ }, async (request) => {
-      if (request.pluginData) return undefined;
-      const path = await resolveOwn(bundler, request, trace);
-      return path ? { path } : { external: true };
-    });
-    bundler.onLoad({ filter: /./, namespace: 'file' }, ({ path }) => load(path, trace));
+    bundler.onLoad({ filter: /./, namespace: 'file' }, ({ path }) => load(path, found));
   };
   await build({
     stdin: {
-      contents: [module, ...packages.map((_, index) => `package:${index}`)].map(importOf).join(''),
+      contents: [module, ...mains.keys()].map(importOf).join(''),
       resolveDir: dirname(module),
     },
     absWorkingDir: dirname(module),
@@ -83,34 +84,35 @@ export async function traceImports(
     // A mistake in the code stops the trace only at that file. Loading the application reports it.
     if (!error.errors) throw error;
   });
-  return trace;
+  return { ...found, links: [...byName.values()].flatMap(linkOf) };
 }
 
 function importOf(path: string): string {
   return `\nimport(${JSON.stringify(path)});`;
 }
 
-/** The file that a bare specifier leads to, if it is the user's own code. */
-async function resolveOwn(
-  bundler: PluginBuild,
-  { path: specifier, resolveDir, importer, kind }: OnResolveArgs,
-  trace: Trace,
-): Promise<string | undefined> {
-  const name = packageNameOf(specifier);
-  const folder = nearestPackageFolder(resolveDir) ?? resolveDir;
-  if (name === PACKAGE_NAME || isTroupe(folder)) return undefined;
-  const found = await bundler.resolve(specifier, { resolveDir, importer, kind, pluginData: true });
-  if (found.external || !found.path || isInstalledPath(found.path)) return undefined;
-  const installed = installedFolder(resolveDir, name);
-  const target = installed && realpathSync(installed);
-  if (target && holds(target, found.path)) trace.links.push({ folder, name, target });
-  return found.path;
+/** From within the sibling, because pnpm and Yarn put a copy of a `file:` folder in `node_modules`. */
+async function resolveMain(bundler: PluginBuild, sibling: PackageLink): Promise<OnResolveResult> {
+  const from = { resolveDir: sibling.target, kind: 'import-statement', pluginData: true } as const;
+  for (const specifier of [sibling.name, './']) {
+    const { path } = await bundler.resolve(specifier, from);
+    if (path && holds(sibling.target, path)) return { path };
+  }
+  return { external: true };
 }
 
-function load(file: string, trace: Trace): OnLoadResult {
+/** Nothing for a package that was installed, or for a name that `paths` resolves. */
+function linkOf({ folder: importer, name }: Dependency): PackageLink[] {
+  const installed = installedFolder(importer, name);
+  const target = installed && realpathSync(installed);
+  if (!target || isInstalledPath(target)) return [];
+  return [{ folder: nearestPackageFolder(importer) ?? importer, name, target }];
+}
+
+function load(file: string, found: FoundFiles): OnLoadResult {
   const loader = LOADERS[extname(file)];
   if (isInstalledPath(file)) return { contents: '' };
-  trace.imported.add(file);
+  found.imported.add(file);
   if (!loader) return { contents: '', loader: 'empty' };
   let contents = readFileSync(file, 'utf8');
   for (const [, url, required] of contents.replace(COMMENT_LINE, '').matchAll(NAMED_PATH)) {
@@ -118,7 +120,7 @@ function load(file: string, trace: Trace): OnLoadResult {
     const path = resolve(dirname(file), specifier);
     if (required || extname(path) in LOADERS) contents += importOf(specifier);
     // A folder above the file is a base for other paths, and may be a whole disk.
-    else if (existsSync(path) && !holds(path, file)) trace.named.add(realpathSync(path));
+    else if (existsSync(path) && !holds(path, file)) found.named.add(realpathSync(path));
   }
   return { contents, loader };
 }

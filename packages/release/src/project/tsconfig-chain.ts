@@ -4,8 +4,14 @@ import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { decodeText } from '@troupe/shared/bytes/text';
 import { parse } from 'jsonc-parser';
 import type { PackageLink } from '../snapshot/layout.js';
-import { foldersUpFrom, holds, installedFolder, readJsonFile } from '../snapshot/package-json.js';
-import { isInstalledPath, packageNameOf } from './trace-imports.js';
+import {
+  foldersUpFrom,
+  holds,
+  installedFolder,
+  isInstalledPath,
+  packageNameOf,
+  readJsonFile,
+} from '../snapshot/package-json.js';
 
 /** An installed package that a tsconfig extends, with the files of it that are read. */
 export interface StandIn extends PackageLink {

@@ -78,3 +78,11 @@ export function pathFrom(folder: string, path: string): string {
 export function isTroupe(folder: string | undefined): boolean {
   return folder !== undefined && readPackageJson(folder)?.name === PACKAGE_NAME;
 }
+
+export function isInstalledPath(realPath: string): boolean {
+  return realPath.split(sep).includes('node_modules');
+}
+
+export function packageNameOf(specifier: string): string {
+  return specifier.split('/', specifier.startsWith('@') ? 2 : 1).join('/');
+}
