@@ -32,10 +32,10 @@ const lists = (length: number) =>
   fc
     .constantFrom(...(Object.keys(SERIES_LISTS) as any[]))
     .chain((type) => dataOf(type, length).map((data) => ({ type, data })));
+// Slow to build, so it is built once and not for each map.
+const keys = fc.stringMatching(/^k[a-z]{0,5}$/);
 const mapsOf = (values: fc.Arbitrary<unknown>) =>
-  fc
-    .array(fc.tuple(fc.stringMatching(/^k[a-z]{0,5}$/), values), { maxLength: 4 })
-    .map((all) => new Map(all));
+  fc.array(fc.tuple(keys, values), { maxLength: 4 }).map((all) => new Map(all));
 const lengths = fc.integer({ min: 1, max: 40 });
 const kind = (name: string, fields: object) =>
   fc.record({ kind: fc.constant(name), ...fields }, { noNullPrototype: true });
