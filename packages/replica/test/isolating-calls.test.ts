@@ -53,7 +53,8 @@ async function serve(type) {
     scheduler,
     log,
   } as never);
-  const server = new CallServer(host, makeInstances(host), scheduler, () => {});
+  const instances = makeInstances(host);
+  const server = new CallServer(host, instances, instances.sample, scheduler, () => {});
   await transport.listen('one', server.accept.bind(server));
   routers.update([ROUTE]);
   defer(() => routers.update([]));

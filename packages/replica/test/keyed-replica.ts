@@ -34,7 +34,7 @@ export async function keyedReplica(type, options, { id = 'one', store = undefine
   } as never);
   host.store = async () => store;
   const instances = makeInstances(host);
-  const server = new CallServer(host, instances, scheduler, () => {});
+  const server = new CallServer(host, instances, instances.sample, scheduler, () => {});
   await instances.start();
 
   const calls = [];
