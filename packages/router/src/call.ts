@@ -1,6 +1,7 @@
 import type { CallerMessage } from '@troupe/protocol/call/messages';
 import { chunkCost, READER_PATIENCE_MS, Say, STREAM_WINDOW } from '@troupe/protocol/call/messages';
 import type { OutgoingQuery, ReplyHead } from '@troupe/protocol/call/query';
+import { EMPTY_BODY } from '@troupe/protocol/call/query';
 import type { LinkedQueue, Queueable } from '@troupe/shared/async/linked-queue';
 import type { Span } from '@troupe/shared/tracing/tracer';
 
@@ -26,18 +27,19 @@ export interface CallObserver {
 }
 
 const ignore = (): void => {};
-
-/**
- * Takes the observer's place once a call is done. V8 keeps a busy Map's discarded tables, and so its
- * finished calls, until a full collection. If those still led to their sockets' requests, a proxy
- * would spend a tenth of its time collecting garbage.
- */
-export const NOBODY: CallObserver = {
+const NOBODY: CallObserver = {
   result: ignore,
   open: ignore,
   chunk: ignore,
   end: ignore,
   fail: ignore,
+};
+const NO_QUERY: OutgoingQuery = {
+  origin: 'handle',
+  method: '',
+  requestId: '',
+  headers: '',
+  body: EMPTY_BODY,
 };
 
 /** A call's slot at a replica: its id on the link, and the frame that carried it. */
@@ -78,7 +80,7 @@ export class Call implements Queueable<Call> {
   #readAt = 0;
 
   constructor(
-    readonly query: OutgoingQuery,
+    public query: OutgoingQuery,
     /** How long a stream may keep its reader waiting. */
     readonly timeoutMs: number,
     public observer: CallObserver,
@@ -97,6 +99,15 @@ export class Call implements Queueable<Call> {
       this.state = 'done';
       this.observer.freed?.();
     }
+  }
+
+  /**
+   * For a call that is done. V8 keeps a busy Map's discarded tables, and so its finished calls, until
+   * a full collection. If those still led to their requests, a proxy would lose a fifth of its rate.
+   */
+  letGo(): void {
+    this.query = NO_QUERY;
+    this.observer = NOBODY;
   }
 
   /** A stream has begun, or has brought a chunk that is now the reader's to consume. */

@@ -7,7 +7,7 @@ import type { ServeError } from '@troupe/shared/errors/serve-error';
 import { tracer } from '@troupe/shared/tracing/tracer';
 import type { Transport } from '@troupe/transport/transport';
 import { Alarm } from './alarm.js';
-import { type Call, type CancelCause, NOBODY, type Seat } from './call.js';
+import type { Call, CancelCause, Seat } from './call.js';
 import { deliver, deliverError } from './deliver.js';
 import { DemandMeter } from './demand-meter.js';
 import type { ConnectionEvents, ReplicaConnection } from './replica-connection.js';
@@ -238,7 +238,7 @@ export class Router implements ConnectionEvents {
     this.#waiting.endTurn(call);
     if (error) deliverError(call.observer, error);
     call.observer.freed?.();
-    call.observer = NOBODY;
+    call.letGo();
   }
 
   #whyUnavailable(): ServeError | undefined {
