@@ -35,9 +35,9 @@ async function ask<Answer = number>(url: string, input: object, path = '/load'):
 
 const BESIDE_BULLMQ: Record<string, (url: string) => Promise<number>> = {
   'Empty jobs, one at a time (jobs/s)': (url) =>
-    ask(url, { step: 'rate', queue: 'single', count: 1000 }),
+    ask(url, { step: 'rate', queue: 'single', count: 500 }),
   'Empty jobs, 32 at a time (jobs/s)': (url) =>
-    ask(url, { step: 'rate', queue: 'many', count: 5000 }),
+    ask(url, { step: 'rate', queue: 'many', count: 4000 }),
   'Submission to start, idle (p50, ms)': async (url) =>
     median(await ask<number[]>(url, { step: 'latencies', queue: 'single', count: 60 })),
 };
