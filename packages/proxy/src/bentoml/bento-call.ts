@@ -13,6 +13,7 @@ import { readApiName, readRequestContent } from './read-content.js';
 import { replyToContent } from './reply-to-content.js';
 import { mediaTypeFor } from './serialized-bytes.js';
 import { callableApis } from './service-metadata.js';
+import { replyShape } from './shapes.js';
 import { writeResponse } from './write-content.js';
 
 /** The application that the metadata names; without that, the only one, or else `default`. */
@@ -68,7 +69,7 @@ async function startCall(exchange: GrpcExchange): Promise<StartedCall> {
   );
   query.key = key;
   const pending = callForWholeReply(admission, query, exchange.remainingMs);
-  return { pending, output: api.output, isSerialized: query.contentType !== undefined };
+  return { pending, output: replyShape(api), isSerialized: query.contentType !== undefined };
 }
 
 async function toQuery(

@@ -1,11 +1,15 @@
 import type { ApiManifest, IoShape, Surface } from '@troupe/protocol/control/manifest';
-import { collectedShape, isTextShape, listTypeOf } from './shapes.js';
+import { collectedShape, isTextShape, listTypeOf, replyShape } from './shapes.js';
 import { WireWriter } from './wire-writer.js';
 import { writeStruct } from './write-content.js';
 
 const SERVICE = { name: 1, apis: 2, docs: 3 } as const;
 const API = { name: 1, input: 2, output: 3, docs: 4 } as const;
 const DESCRIPTOR = { id: 1, attributes: 2 } as const;
+
+const JOB_DOCS =
+  'Submits a job, and returns the Job as JSON. The same "idempotency-key" metadata gives the ' +
+  'same job. Follow it and get its result over HTTP, as /-/openapi.json describes.';
 
 /** `args` are those of the BentoML class that `id` names: its client builds one from them. */
 interface Descriptor {
@@ -28,11 +32,13 @@ export function writeServiceMetadata(application: string, surface: Surface): Buf
     });
   out.string(SERVICE.name, application);
   for (const api of callableApis(surface)) {
+    const reply = replyShape(api);
+    const docs = [api.description, api.job && JOB_DOCS].filter(Boolean).join('\n\n');
     out.nested(SERVICE.apis, () => {
       out.string(API.name, api.name);
       writeDescriptor(API.input, describe(api.input));
-      writeDescriptor(API.output, describe(api.streams ? collectedShape(api.output) : api.output));
-      if (api.description) out.string(API.docs, api.description);
+      writeDescriptor(API.output, describe(api.streams ? collectedShape(reply) : reply));
+      if (docs) out.string(API.docs, docs);
     });
   }
   out.string(SERVICE.docs, `The application "${application}", served by Troupe.`);

@@ -1,5 +1,5 @@
 import type { TensorType } from '@troupe/protocol/codec/tensor';
-import type { IoShape } from '@troupe/protocol/control/manifest';
+import type { ApiManifest, IoShape } from '@troupe/protocol/control/manifest';
 import type { ListType } from './content.js';
 
 /** The type that a JSON schema gives its whole value, if it gives exactly one. */
@@ -25,6 +25,11 @@ export function fieldShape(shape: IoShape | undefined, name: string): IoShape | 
   const properties = (shape?.kind === 'json' && shape.jsonSchema?.properties) || {};
   if (!Object.hasOwn(properties, name)) return undefined;
   return { kind: 'json', jsonSchema: Reflect.get(properties, name) };
+}
+
+/** What a call gives at once. A job field's `output` is its result, and the call gives the `Job`. */
+export function replyShape({ job, output }: ApiManifest): IoShape | undefined {
+  return job ? { kind: 'json' } : output;
 }
 
 /** A generator's output describes each chunk. This is the shape of them all, collected. */

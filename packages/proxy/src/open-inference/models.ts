@@ -10,7 +10,7 @@ export interface Signature {
   outputs: TensorShapes;
 }
 
-/** An `api` field whose input and output are `io.fields` of tensors. */
+/** An `api` field whose input and output are `io.fields` of tensors, and that is not a job. */
 export interface Model extends Signature {
   /** `<application>.<field>`. */
   fullName: string;
@@ -28,7 +28,7 @@ function tensorShapes(shape: IoShape | undefined): TensorShapes | undefined {
 function signatureOf(api: ApiManifest): Signature | undefined {
   const inputs = tensorShapes(api.input);
   const outputs = tensorShapes(api.output);
-  return inputs && outputs && !api.streams ? { inputs, outputs } : undefined;
+  return inputs && outputs && !api.streams && !api.job ? { inputs, outputs } : undefined;
 }
 
 export function modelsOf(ingress: Ingress): Model[] {
@@ -45,10 +45,19 @@ export function findModel(models: readonly Model[], name: string): Model | undef
   return models.find(({ fullName }) => fullName === name) ?? (second ? undefined : only);
 }
 
-export function whyNoModel(models: readonly Model[], name: string): string {
+export function whyNoModel(ingresses: readonly Ingress[], name: string): string {
+  const models = ingresses.flatMap(modelsOf);
   const list = (some: readonly Model[]): string => some.map(({ fullName }) => fullName).join(', ');
   const rivals = list(models.filter(({ method }) => method === name));
   if (rivals) return `Several applications have a model ${quote(name)}. Use one of: ${rivals}.`;
+  for (const { application, jobNames, rootPath } of ingresses) {
+    const field = [...jobNames].find((each) => name === each || name === `${application}.${each}`);
+    if (field === undefined) continue;
+    return (
+      `${quote(name)} is a job, and this protocol has no way to give a result later. ` +
+      `Submit it with POST ${rootPath}/${field}.`
+    );
+  }
   return (
     `There is no model ${quote(name)}. A model is an api field whose input and output are ` +
     `io.fields of tensors. Models: ${list(models) || 'none'}.`

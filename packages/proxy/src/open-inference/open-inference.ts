@@ -35,11 +35,11 @@ export async function serveOpenInference(exchange: Exchange): Promise<void> {
 
   const [, encodedName = '', version, action] = MODEL_PATH.exec(path) ?? [];
   const name = decodeSegment(encodedName);
-  const models = exchange.gateway.ingresses.flatMap(modelsOf);
-  const model = findModel(models, name);
+  const { ingresses } = exchange.gateway;
+  const model = findModel(ingresses.flatMap(modelsOf), name);
   if (!model) {
     exchange.attribute('', '');
-    throw exchange.gateway.notFound(name ? whyNoModel(models, name) : NO_SUCH_ROUTE);
+    throw exchange.gateway.notFound(name ? whyNoModel(ingresses, name) : NO_SUCH_ROUTE);
   }
   const { application, ready, route } = model.ingress;
   if (action === '/infer') {
