@@ -32,6 +32,31 @@ describe('the OpenAPI document', () => {
     assert.equal(new Set(ids).size, 5);
   });
 
+  it("describes a job's result on its own route, and links to it", async () => {
+    const { paths, components } = await validDocument(
+      application('a', '/', [
+        { name: 'm', job: true, output: json(z.string()) },
+        { name: 'm.get', job: true },
+      ]),
+    );
+    const { responses } = paths['/m'].post;
+    assert.equal(`${Object.keys(responses)}`, '202,400,413,422,503,default');
+    assert.ok(responses[202].headers.Location);
+    const { get, delete: cancel } = paths['/m/{id}'];
+    const result = paths['/m/{id}/result'].get;
+    assert.deepEqual(
+      Object.values<any>(responses[202].links).map(({ operationId }) => operationId),
+      [get, result, cancel].map(({ operationId }) => operationId),
+    );
+    assert.equal(`${Object.keys(result.responses)}`, '200,202,404,409,default');
+    assert.deepEqual(result.responses[200].content, {
+      'text/plain': { schema: { type: 'string' } },
+    });
+    assert.ok(paths['/m.get/{id}/result'].get.responses[204]);
+    assert.notEqual(paths['/m.get'].post.operationId, get.operationId);
+    assert.deepEqual(Object.keys(components.schemas), ['Error', 'Job']);
+  });
+
   it('keeps recursive schemas pointing at themselves', async () => {
     const tree = z.object({ $schema: z.string(), kids: z.array(z.lazy(() => tree)) });
     const chain = z.object({ next: z.lazy(() => chain).optional() }).meta({ id: 'Error' });

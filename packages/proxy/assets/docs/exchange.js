@@ -2,8 +2,16 @@ import { element } from './element.js';
 
 const MAX_SHOWN_CHARACTERS = 200_000;
 
-/** Sends a request, and shows its response in `status` and `result` as it arrives. */
-export async function exchange(url, makeRequest, status, result) {
+/** Relative, so that the page also works behind a gateway that adds a prefix. */
+export function urlOf(path) {
+  return new URL(`..${path}`, location.href).href;
+}
+
+/**
+ * Sends a request, and shows its response in `status` and `result` as it arrives. `givesFile`
+ * offers even text as a download. Resolves to the response, if all of it came.
+ */
+export async function exchange(url, makeRequest, { status, result, givesFile }) {
   const started = performance.now();
   const report = (tone, headline, ...notes) => {
     const facts = [`${Math.round(performance.now() - started)} ms`, ...notes].filter(Boolean);
@@ -21,9 +29,11 @@ export async function exchange(url, makeRequest, status, result) {
     const headline = `${response.status} ${response.statusText}`;
     const type = response.headers.get('content-type') ?? '';
     report(tone, headline, 'receiving…');
-    if (/^text\/|json/.test(type)) await showText(response, type, result);
+    const isFile = givesFile && response.status === 200;
+    if (!isFile && /^text\/|json/.test(type)) await showText(response, type, result);
     else if (response.status !== 204) showFile(await response.blob(), result);
     report(tone, headline, type, `request ${response.headers.get('x-request-id')}`);
+    return response;
   } catch (error) {
     if (error.name === 'AbortError') report('', 'Stopped');
     else report('bad', 'Failed', error.message);
