@@ -1,3 +1,5 @@
+import { lazySamples, type Samples } from './samples.js';
+
 /** How many of the filter's ripples are kept on each side. More is sharper and slower. */
 const LOBES = 6;
 const TABLE_STEPS_PER_LOBE = 512;
@@ -10,21 +12,29 @@ const LANCZOS = Float32Array.from({ length: LOBES * TABLE_STEPS_PER_LOBE }, (_, 
 });
 
 /** Filters as it goes: picking every nth sample would fold high tones down among the speech. */
-export function resample(samples: Float32Array, fromRate: number, toRate: number): Float32Array {
+export function resample(samples: Samples, fromRate: number, toRate: number): Samples {
   if (fromRate === toRate) return samples;
   const stride = fromRate / toRate;
   const stretch = Math.max(1, stride);
   const reach = LOBES * stretch;
-  const result = new Float32Array(Math.round(samples.length / stride));
-  for (let index = 0; index < result.length; index++) {
-    const centre = index * stride;
-    const last = Math.min(samples.length - 1, Math.floor(centre + reach));
-    let sum = 0;
-    for (let at = Math.max(0, Math.ceil(centre - reach)); at <= last; at++) {
-      const step = Math.round((Math.abs(at - centre) / stretch) * TABLE_STEPS_PER_LOBE);
-      sum += (samples[at] ?? 0) * (LANCZOS[step] ?? 0);
+  const firstFor = (index: number): number => Math.max(0, Math.ceil(index * stride - reach));
+  const lastFor = (index: number): number =>
+    Math.min(samples.length - 1, Math.floor(index * stride + reach));
+
+  return lazySamples(Math.round(samples.length / stride), (start, end) => {
+    const offset = firstFor(start);
+    const source = samples.slice(offset, lastFor(end - 1) + 1);
+    const result = new Float32Array(end - start);
+    for (let index = start; index < end; index++) {
+      const centre = index * stride;
+      const last = lastFor(index);
+      let sum = 0;
+      for (let at = firstFor(index); at <= last; at++) {
+        const step = Math.round((Math.abs(at - centre) / stretch) * TABLE_STEPS_PER_LOBE);
+        sum += (source[at - offset] ?? 0) * (LANCZOS[step] ?? 0);
+      }
+      result[index - start] = sum / stretch;
     }
-    result[index] = sum / stretch;
-  }
-  return result;
+    return result;
+  });
 }

@@ -1,5 +1,6 @@
 // Silero VAD v5, by the Silero Team: https://github.com/snakers4/silero-vad
 import { createRequire } from 'node:module';
+import type { Samples } from './samples.js';
 
 export const SAMPLE_RATE = 16_000;
 const FRAME_SAMPLES = 512;
@@ -59,11 +60,13 @@ export async function loadSilero(): Promise<Silero> {
 }
 
 /** What the model takes for each frame of a 16 kHz recording, with silence beyond both ends. */
-export function* windowsOf(samples: Float32Array): Generator<Float32Array> {
-  const padded = new Float32Array(samples.length + WINDOW_SAMPLES);
-  padded.set(samples, CONTEXT_SAMPLES);
+export function* windowsOf(samples: Samples): Generator<Float32Array> {
   for (let start = 0; start < samples.length; start += FRAME_SAMPLES) {
-    yield padded.slice(start, start + WINDOW_SAMPLES);
+    const window = new Float32Array(WINDOW_SAMPLES);
+    const context = Math.min(start, CONTEXT_SAMPLES);
+    const end = Math.min(start + FRAME_SAMPLES, samples.length);
+    window.set(samples.slice(start - context, end), CONTEXT_SAMPLES - context);
+    yield window;
   }
 }
 

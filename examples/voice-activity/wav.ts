@@ -1,10 +1,11 @@
+import { lazySamples, type Samples } from './samples.js';
 import { findChunks } from './wav-chunks.js';
 import { damaged, unsupported, WavError } from './wav-error.js';
 import { sampleReader } from './wav-samples.js';
 
 export interface Recording {
-  /** One channel, from -1 to 1. */
-  samples: Float32Array;
+  /** Reading them may throw a `WavError` too. */
+  samples: Samples;
   sampleRate: number;
 }
 
@@ -41,14 +42,17 @@ export function readWav(file: Buffer, longestSeconds: number): Recording {
     const lasts = `The recording lasts ${Math.ceil(length / sampleRate)} s`;
     throw new WavError(413, `${lasts}. Send it in parts of at most ${longestSeconds} s.`);
   }
-  const samples = new Float32Array(length);
-  for (let index = 0; index < length; index++) {
-    let sum = 0;
-    for (let channel = 0; channel < channels; channel++) {
-      sum += read(data, index * blockBytes + channel * sampleBytes, littleEndian);
+  const samples = lazySamples(length, (start, end) => {
+    const mixed = new Float32Array(end - start);
+    for (let index = start; index < end; index++) {
+      let sum = 0;
+      for (let channel = 0; channel < channels; channel++) {
+        sum += read(data, index * blockBytes + channel * sampleBytes, littleEndian);
+      }
+      if (!Number.isFinite(sum)) throw damaged(`sample ${index} is not a number`);
+      mixed[index - start] = sum / channels;
     }
-    if (!Number.isFinite(sum)) throw damaged(`sample ${index} is not a number`);
-    samples[index] = sum / channels;
-  }
+    return mixed;
+  });
   return { samples, sampleRate };
 }

@@ -5,7 +5,7 @@ import { readWav } from '../../examples/voice-activity/wav.js';
 import { type WavStyle, wavFile } from './wav-files.js';
 
 const SAMPLES = [0, 0.5, -0.5, -1, 0.25, 127 / 128];
-const read = (file: Buffer) => [...readWav(file, 1).samples];
+const read = (file: Buffer) => [...readWav(file, 1).samples.slice()];
 
 describe("the voice-activity example's WAV reader", () => {
   for (const [name, style] of Object.entries<WavStyle>({
@@ -69,12 +69,16 @@ describe("the voice-activity example's signal processing", () => {
 
   for (const rate of [8000, 22_050, 44_100, 48_000]) {
     it(`keeps a tone when it resamples from ${rate} Hz`, () => {
-      assert.ok(largestError(resample(tone(440, rate), rate, 16_000), tone(440, 16_000)) < 0.01);
+      assert.ok(
+        largestError(resample(tone(440, rate), rate, 16_000).slice(), tone(440, 16_000)) < 0.01,
+      );
     });
   }
 
   it('removes a tone that is too high for 16 kHz', () => {
-    assert.ok(largestError(resample(tone(15_000, 48_000), 48_000, 16_000), tone(0, 16_000)) < 0.01);
+    assert.ok(
+      largestError(resample(tone(15_000, 48_000), 48_000, 16_000).slice(), tone(0, 16_000)) < 0.01,
+    );
   });
 
   it('joins speech across short pauses, and drops clicks', () => {

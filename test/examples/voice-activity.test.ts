@@ -132,6 +132,50 @@ describe('the voice-activity example', () => {
     assert.match(message, /is Ogg, not WAV/);
   });
 
+  describe('as a job', () => {
+    const submit = async (body): Promise<string> => {
+      const response = await upload('/recordings', body);
+      assert.equal(response.status, 202, await response.text());
+      return response.headers.get('location')!;
+    };
+    const resultOf = (path: string) =>
+      cluster.fetch(`${path}/result`, { headers: { prefer: 'wait=60' } });
+    const read = async (path: string, method = 'GET'): Promise<any> =>
+      (await cluster.fetch(path, { method })).json();
+
+    it('finds what a request finds', async () => {
+      const path = await submit(spoken);
+      assert.deepEqual(await (await resultOf(path)).json(), await answer('/segments', spoken));
+      assert.equal((await read(path)).progress.percent, 100);
+    });
+
+    it('reports on half an hour of sound, answers requests meanwhile, and stops', async () => {
+      const style = { encoding: 'muLaw', rate: 8000, claimedSize: 2 ** 32 - 1 } as const;
+      const long = Buffer.concat([wavFile([], style)], 16 * 2 ** 20);
+      await expectError(upload('/segments', long), 413);
+      const path = await submit(long);
+      const { seconds } = await eventually(async () => (await read(path)).progress ?? false);
+      assert.equal((await answer('/segments', spoken)).segments.length, 1);
+      await eventually(async () => (await read(path)).progress.seconds > seconds);
+
+      const ongoing = async () => (await cluster.replicas('VoiceActivity'))[0].ongoing;
+      await eventually(async () => (await ongoing()) > 0);
+      assert.equal((await read(path, 'DELETE')).status, 'cancelled');
+      await expectError(resultOf(path), 409);
+      await eventually(async () => (await ongoing()) === 0);
+      const framesOfTheWhole = long.length / 256;
+      assert.ok((await cluster.metrics()).value('troupe_batch_size_sum') < framesOfTheWhole);
+    });
+
+    it('refuses a file over the limit, and does not try a bad one twice', async () => {
+      const { message } = await expectError(upload('/recordings', Buffer.alloc(2 ** 24 + 1)), 400);
+      assert.match(message, /the limit is 16777216/);
+      const path = await submit(Buffer.from('OggS'));
+      await expectError(resultOf(path), 415);
+      assert.equal((await read(path)).attempts, 1);
+    });
+  });
+
   it('serves the model alone, one frame a request', async () => {
     const alone = await startCluster({ app: join(EXAMPLE, 'model.ts') });
     const frame = samplesOf(spoken).slice(5000, 5512);
