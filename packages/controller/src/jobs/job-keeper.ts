@@ -12,7 +12,6 @@ import {
   ENTRIES_PER_PAGE,
   type Entry,
   entriesOf,
-  holderOf,
   type Move,
   type QueueCounts,
 } from '@troupe/store/jobs/job-store';
@@ -43,7 +42,7 @@ export interface KeeperHome {
 
 /**
  * The leader's part in jobs, none of which is on a job's way: it counts them, frees those whose
- * replica has gone, fails those whose field has, and removes those that have expired.
+ * replica has gone or hangs, fails those whose field has, and removes those that have expired.
  */
 export class JobKeeper {
   counts: readonly QueueCounts[] = [];
@@ -81,7 +80,10 @@ export class JobKeeper {
   /** Call it about once a second. It never rejects. */
   round(): Promise<void> {
     this.#round ??= this.#tend()
-      .catch(this.#report)
+      .catch((error: unknown) => {
+        this.#holders.forgetAges();
+        this.#report(error);
+      })
       .finally(() => {
         this.#round = undefined;
       });
@@ -119,7 +121,11 @@ export class JobKeeper {
     await this.#holders.review();
     this.counts = await book.store.count(Date.now());
     const checks = departures !== this.#checkedDepartures || --this.#roundsToCheck <= 0;
-    if (checks) [this.#checkedDepartures, this.#roundsToCheck] = [departures, ROUNDS_PER_CHECK];
+    if (checks) {
+      this.#checkedDepartures = departures;
+      this.#roundsToCheck = ROUNDS_PER_CHECK;
+      this.#holders.beginPass();
+    }
     // A queue that cannot be tended, such as one with a record of a later format, stops no other.
     for (const { queue, running } of checks ? this.counts : []) {
       if (running > 0) await this.#freeAbandoned(book, queue).catch(this.#report);
@@ -146,9 +152,9 @@ export class JobKeeper {
   async #freeAbandoned(book: JobBook, queue: string): Promise<void> {
     const abandoned: [Entry, Fate][] = [];
     for await (const entry of entriesOf(book.store, queue, 'running')) {
-      const fate = this.#holders.fateOf(holderOf(entry));
+      const fate = this.#holders.fateOf(entry);
       if (fate === 'doubtful') this.#roundsToCheck = 0;
-      else if (fate !== 'alive') abandoned.push([entry, fate]);
+      else if (fate !== 'stands') abandoned.push([entry, fate]);
     }
     // A leader that was frozen knows nothing of the replicas that its successor has started.
     if (abandoned.length === 0 || !(await this.#markInUse())) return;
@@ -157,12 +163,15 @@ export class JobKeeper {
       ...failureOf(502, `A replica of ${deployment} was lost during the job.`),
       wasLost: true,
     };
+    const overdue = failureOf(504, `${deployment}.${method} took more than its timeoutMs.`);
     const now = Date.now();
     const moves = abandoned.map(([entry, fate]) =>
-      fate === 'planned' ? interrupted(entry, now) : failed(entry, lost, now, Math.random()),
+      fate === 'planned'
+        ? interrupted(entry, now)
+        : failed(entry, fate === 'lost' ? lost : overdue, now, Math.random()),
     );
     await Promise.all(moves.map((move) => book.apply([move])));
-    const message = `${moves.length} jobs of ${deployment}.${method} were running on replicas that have gone.`;
+    const message = `Took back ${moves.length} of the jobs of ${deployment}.${method}, whose replicas have gone or do not answer.`;
     this.home.log.warn(message, { application, deployment });
   }
 

@@ -28,6 +28,7 @@ export async function checkOutWithJobs(
   isActor: boolean,
   { instances, desk, access, attempts }: Parts,
 ): Promise<Checkout> {
+  if (attempt) labelSpan(invocation, attempt);
   const excuse = (error: unknown): never => {
     if (attempt && error instanceof StoreTrouble) attempt.wasInterrupted = true;
     throw error;
@@ -68,4 +69,14 @@ function wasApplied(outcome: MoveOutcome, moves: readonly Move[]): boolean {
   if (outcome === 'done' || outcome === 'stale') return outcome === 'done';
   if (outcome === 'full') throw queueFull(...moves.filter(({ from }) => from === 'nothing'));
   throw new ServeError(503, 'Another call used the same idempotency key. Nothing was changed.');
+}
+
+function labelSpan(invocation: Invocation, { entry, record }: Attempt): void {
+  const { span } = invocation;
+  if (!span) return;
+  span.setAttributes({ 'troupe.job.id': entry.id, 'troupe.job.attempt': record.attempts + 1 });
+  // A call's timeout is marked on its caller's span, and an attempt has no caller.
+  invocation.onCancel((reason) => {
+    if (reason instanceof ServeError) span.end(reason);
+  });
 }
