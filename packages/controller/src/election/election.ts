@@ -78,6 +78,7 @@ export class Election {
   }
 
   async stop(): Promise<void> {
+    await this.leader?.jobs.handOver();
     this.#stopped = true;
     this.#wake.resolve();
     await this.running.catch(() => {});
