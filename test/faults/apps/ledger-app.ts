@@ -2,7 +2,7 @@
 import { appendFileSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { api, context, deployment, type Handle, ServeError } from 'troupe-serve';
+import { api, context, deployment, type Handle, job, ServeError } from 'troupe-serve';
 import type { JournalCall, Work } from '../ledger/workload.js';
 
 const FOLDER = process.env.LEDGER_FOLDER as string;
@@ -16,6 +16,14 @@ async function perform(stage: string, { id, ms }: Work): Promise<string> {
   await sleep(ms);
   return id;
 }
+
+async function attempt({ id, ms }: Work): Promise<void> {
+  appendFileSync(join(FOLDER, 'attempts'), `${id} ${Date.now()}\n`);
+  await sleep(ms);
+}
+
+/** Enough retries that no run of faults uses them up. A frozen replica is spared for `timeoutMs`. */
+const JOB = { retries: 20, backoffMs: 100, timeoutMs: 10_000, maxConcurrent: 16 };
 
 const ODD_ERRORS = {
   file: () => new ServeError(400, 'x', { details: { file: new File([], 'a') } }),
@@ -36,6 +44,9 @@ class Recorded {
 }
 
 class Worker extends Recorded {
+  task = job(JOB, attempt);
+  longTask = job({ ...JOB, timeoutMs: 45_000 }, attempt);
+
   work(work: Work) {
     return perform('Worker', work);
   }
@@ -60,6 +71,15 @@ class Worker extends Recorded {
 
 class Journal extends Recorded {
   state: string[] = [];
+
+  note = job(JOB, async (work: Work) => {
+    this.state.push(work.id);
+    await attempt(work);
+  });
+
+  async remind(work: Work) {
+    await this.note(work, { delayMs: 10 * work.ms });
+  }
 
   read() {
     return this.state;
@@ -115,6 +135,18 @@ class Front extends Recorded {
   append = api((call: JournalCall) => {
     record('Front', call.id);
     return this.journal.$with({ key: call.key }).append(call);
+  });
+
+  enqueue = api(async (work: Work) => {
+    record('Front', work.id);
+    await (work.ms < JOB.timeoutMs ? this.worker.task(work) : this.worker.longTask(work));
+    return work.id;
+  });
+
+  remind = api(async (call: JournalCall) => {
+    record('Front', call.id);
+    await this.journal.$with({ key: call.key }).remind(call);
+    return call.id;
   });
 
   read = api((call: JournalCall) => {

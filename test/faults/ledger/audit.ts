@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { findUnexplained, type Operation } from './linearizability.js';
 import type { Execution } from './rig.js';
 import type { Entry } from './traffic.js';
-import { isActorCall, JOURNAL_LENGTH, KEYS } from './workload.js';
+import { isActorCall, isSubmission, JOURNAL_LENGTH, KEYS } from './workload.js';
 
 /** For timers and scheduling on a machine that runs the whole cluster, and its client too. */
 const LATENESS_MS = 2000;
@@ -46,7 +46,8 @@ function checkOutcome({ order, result, episode, proxy, longestWaitMs }: Entry): 
   if (result === 'ok') return undefined;
   if (!EXPLICIT_FAILURES.includes(result)) return 'got no proper error';
   const { mayFail } = episode;
-  const excused = mayFail === 'actor calls' ? isActorCall(order) : mayFail === 'anything';
+  const excused =
+    mayFail === 'store calls' ? isActorCall(order) || isSubmission(order) : mayFail === 'anything';
   return excused ? undefined : 'should not have failed';
 }
 

@@ -2,6 +2,7 @@ import { messageOf } from '@troupe/shared/errors/thrown';
 import { defer } from '../../support/index.js';
 import { audit } from './audit.js';
 import { tabulate } from './figures.js';
+import { auditJobs, gatherJobs, type JobEvidence } from './job-audit.js';
 import { assertNothingIsLeft } from './leftovers.js';
 import type { Network } from './network.js';
 import { Random } from './random.js';
@@ -35,10 +36,11 @@ export async function runFaults(run: FaultRun): Promise<Verdict> {
   const random = new Random(`${run.seed}/targets`);
   const episodes = [traffic.episode];
   const violations: string[] = [];
+  let jobs: JobEvidence | undefined;
   try {
     await traffic.calm();
-    for (const { name, mayFail, act } of schedule(run)) {
-      const episode: Episode = { name, mayFail };
+    for (const { act, ...step } of schedule(run)) {
+      const episode: Episode = { ...step, beganAt: Date.now() };
       const began = performance.now();
       episodes.push(episode);
       traffic.episode = episode;
@@ -51,6 +53,7 @@ export async function runFaults(run: FaultRun): Promise<Verdict> {
     await traffic.stop();
     // So that each key's last acknowledged change is looked for too.
     for (const key of KEYS) await traffic.request({ kind: 'read', key });
+    jobs = await gatherJobs(rig);
     await assertNothingIsLeft(rig);
   } catch (error) {
     violations.push(`In or after "${traffic.episode.name}": ${messageOf(error)}`);
@@ -59,11 +62,18 @@ export async function runFaults(run: FaultRun): Promise<Verdict> {
 
   const { entries, sent } = traffic;
   const { violations: found, reruns } = audit(entries, rig.executions);
+  const ofJobs = jobs && auditJobs(entries, episodes, jobs);
   const actorCalls = entries.filter(({ order }) => isActorCall(order)).length;
   const figures =
     `${tabulate(episodes, entries)}\n${sent} requests, ${entries.length} outcomes, ` +
-    `${reruns} idempotent calls run again, ${actorCalls} actor calls on ${KEYS.length} keys`;
-  return { violations: [...violations, ...found], figures, entries, rig };
+    `${reruns} idempotent calls run again, ${actorCalls} actor calls on ${KEYS.length} keys, ` +
+    `${jobs?.stored.length} jobs, ${jobs?.effects.length} of them reminders, ${ofJobs?.reruns} run again`;
+  return {
+    violations: [...violations, ...found, ...(ofJobs?.violations ?? [])],
+    figures,
+    entries,
+    rig,
+  };
 }
 
 function* schedule({ seed, steps, durationMs }: FaultRun): Generator<Step> {

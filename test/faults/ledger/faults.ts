@@ -11,7 +11,13 @@ import { KEYS } from './workload.js';
 const OUTAGE_MS = 3000;
 
 function fault(name: string, mayFail: Step['mayFail'], act: Step['act']): Step {
-  return { name, mayFail, act };
+  // Without its store, a reminder cannot commit. Any other job only waits to save its outcome.
+  return { name, mayFail, act, interrupts: mayFail === 'store calls' ? 'reminders' : undefined };
+}
+
+/** A fault that may cost a replica, and so the attempts in it. */
+function loss(name: string, act: Step['act']): Step {
+  return { name, mayFail: 'anything', act, interrupts: 'any job' };
 }
 
 async function replaced(rig: Rig, id: string): Promise<void> {
@@ -48,7 +54,7 @@ function restartNats(signal: NodeJS.Signals, mayFail: Step['mayFail']): Step {
 }
 
 function restartRedis(signal: NodeJS.Signals): Step {
-  return fault(`${signal} Redis`, 'actor calls', async ({ rig, traffic }) => {
+  return fault(`${signal} Redis`, 'store calls', async ({ rig, traffic }) => {
     await rig.redis.stop(signal);
     assert.notEqual((await traffic.request({ kind: 'append' })).result, 'ok');
     await sleep(OUTAGE_MS);
@@ -57,19 +63,19 @@ function restartRedis(signal: NodeJS.Signals): Step {
 }
 
 export const FAULTS: Step[] = [
-  fault('SIGKILL replica', 'anything', async ({ rig, random }) => {
+  loss('SIGKILL replica', async ({ rig, random }) => {
     const { id, pid } = random.pick(await rig.replicas());
     await kill(pid);
     await replaced(rig, id);
   }),
 
-  fault('freeze replica', 'anything', async ({ rig, random }) => {
+  loss('freeze replica', async ({ rig, random }) => {
     const { id, pid } = random.pick(await rig.replicas());
     await whileFrozen([pid], () => (random.below(2) ? replaced(rig, id) : sleep(OUTAGE_MS)));
   }),
 
   // Its agent would kill a frozen replica, so the agent freezes too, as in a paused virtual machine.
-  fault('freeze actor owner', 'anything', async ({ rig, traffic, random }) => {
+  loss('freeze actor owner', async ({ rig, traffic, random }) => {
     const key = random.pick(KEYS);
     const id = `frozen${traffic.sent}`;
     const stale = traffic.request({ kind: 'append', id, key, freeze: true, ms: 0 });
@@ -88,7 +94,7 @@ export const FAULTS: Step[] = [
     assert.notEqual((await stale).result, 'ok');
   }),
 
-  fault('SIGKILL agent', 'anything', async ({ rig, random }) => {
+  loss('SIGKILL agent', async ({ rig, random }) => {
     const replicas = await rig.replicas();
     const { node } = random.pick(replicas);
     const agent = rig.agents.get(node)!;
@@ -98,7 +104,7 @@ export const FAULTS: Step[] = [
     agent.launch();
   }),
 
-  fault('freeze agent', 'anything', async ({ rig, random }) => {
+  loss('freeze agent', async ({ rig, random }) => {
     const { node } = random.pick(await rig.replicas());
     await whileFrozen([rig.agents.get(node)!.pid], () => givenUp(rig, node));
   }),
@@ -137,7 +143,7 @@ export const FAULTS: Step[] = [
 
   restartRedis('SIGKILL'),
   restartRedis('SIGTERM'),
-  fault('full Redis', 'actor calls', async ({ rig, traffic }) => {
+  fault('full Redis', 'store calls', async ({ rig, traffic }) => {
     const limit = (bytes: string) =>
       succeed('redis-cli', ['-p', `${rig.redis.port}`, 'config', 'set', 'maxmemory', bytes]);
     await limit('1');
@@ -148,7 +154,7 @@ export const FAULTS: Step[] = [
     await limit('0');
   }),
 
-  fault('freeze Redis', 'actor calls', async ({ rig, traffic }) => {
+  fault('freeze Redis', 'store calls', async ({ rig, traffic }) => {
     await whileFrozen([rig.redis.pid], async () => {
       assert.notEqual((await traffic.request({ kind: 'append' })).result, 'ok');
     });
@@ -156,7 +162,7 @@ export const FAULTS: Step[] = [
 ];
 
 /** Node b loses NATS and Redis. Its replicas run on, unaware, while others take their place. */
-export const PARTITION: Step = fault('cut off node', 'anything', async (scene) => {
+export const PARTITION: Step = loss('cut off node', async (scene) => {
   const { rig, traffic } = scene;
   const onFarSide = async () => (await rig.replicas()).filter(({ node }) => node === NODES[1]);
   if ((await onFarSide()).length === 0) await deploy(scene);

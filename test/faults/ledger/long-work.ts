@@ -1,4 +1,4 @@
-// Planned changes under calls and streams that outlast the 20 s that a hurried drain allows.
+// Planned changes under calls, streams and jobs that outlast the 20 s that a hurried drain allows.
 import assert from 'node:assert/strict';
 import { eventually, isAlive } from '../../support/index.js';
 import { deploy, planned, stopAgent } from './planned-changes.js';
@@ -23,6 +23,8 @@ function underLongWork(name: string, change: (scene: Scene) => Promise<unknown>)
         idle.delete(await eventually(() => rig.whoRan('Front', id)));
       }
     }
+    const { order } = await traffic.request({ kind: 'enqueue', ms: LONG_MS });
+    await eventually(() => rig.jobRuns.some(({ id }) => id === order.id));
     await change(scene);
     for (const { result, error } of await Promise.all(running)) assert.equal(result, 'ok', error);
     await eventually(() => !pids.every(isAlive), { ...PATIENCE, what: 'a replica to have gone' });

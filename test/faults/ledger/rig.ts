@@ -34,9 +34,16 @@ export interface Execution {
   pid: number;
 }
 
+/** One attempt, as its replica recorded it. `id` is that of the request that submitted the job. */
+export interface JobRun {
+  id: string;
+  /** By `Date.now()`. */
+  at: number;
+}
+
 /** Three NATS servers, Redis, and two each of controllers, agents and proxies. */
 export class Rig {
-  readonly folder = new TemporaryFolder({ executions: '' });
+  readonly folder = new TemporaryFolder({ executions: '', attempts: '' });
   readonly project = temporaryProject({
     'app.mjs': toJavaScript(
       readFileSync(new URL('../apps/ledger-app.ts', import.meta.url), 'utf8'),
@@ -101,6 +108,14 @@ export class Rig {
       stage: stage!,
       id: id!,
       pid: Number(pid),
+    }));
+  }
+
+  get jobRuns(): JobRun[] {
+    const text = readFileSync(this.folder.path('attempts'), 'utf8');
+    return [...text.matchAll(/^(\S+) (\d+)\n/gm)].map(([, id, at]) => ({
+      id: id!,
+      at: Number(at),
     }));
   }
 

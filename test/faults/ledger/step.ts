@@ -9,6 +9,6 @@ export interface Scene {
 }
 
 /** `act` does the thing, throws unless it sees that it happened, and restarts what it stopped. */
-export interface Step extends Pick<Episode, 'name' | 'mayFail'> {
+export interface Step extends Pick<Episode, 'name' | 'mayFail' | 'interrupts'> {
   act(scene: Scene): Promise<void>;
 }

@@ -11,7 +11,12 @@ const CALM_REQUESTS = 20;
 /** A change or a fault, from its start until the cluster is whole and calm again. */
 export interface Episode {
   name: string;
-  mayFail: 'nothing' | 'actor calls' | 'anything';
+  /** `store calls` are those of actors, and the submissions of jobs. */
+  mayFail: 'nothing' | 'store calls' | 'anything';
+  /** Whose attempts it may really end, so that they run again. */
+  interrupts?: 'any job' | 'reminders' | undefined;
+  /** By `Date.now()`, which replicas share. */
+  beganAt?: number;
   /** A proxy that was killed or frozen, and so could not answer in time or at all. */
   silenced?: string;
   durationMs?: number;
@@ -47,7 +52,7 @@ export class Traffic {
   }
 
   request(overrides?: Partial<Order>): Promise<Entry> {
-    const order = { ...makeOrder(`r${this.sent++}`, this.random), ...overrides };
+    const order = { ...makeOrder(`r${this.sent++}`, this.random, overrides?.kind), ...overrides };
     const proxy = this.random.pick(this.#healthy.size > 0 ? [...this.#healthy] : this.proxies);
     const start = performance.now();
     const pending = send(proxy, order).then((outcome) => {

@@ -9,7 +9,16 @@ export const KEYS = ['ada', 'bo', 'cy', 'di'];
 /** An actor's state is the ids of its last appends, so that a lost or stale write shows. */
 export const JOURNAL_LENGTH = 16;
 
-const KINDS = ['unary', 'idempotent', 'composed', 'streamed', 'append', 'append', 'read'] as const;
+const ACTOR_KINDS = ['append', 'append', 'read'] as const;
+const JOB_KINDS = ['enqueue', 'remind'] as const;
+const KINDS = [
+  'unary',
+  'idempotent',
+  'composed',
+  'streamed',
+  ...ACTOR_KINDS,
+  ...JOB_KINDS,
+] as const;
 export type Kind = (typeof KINDS)[number];
 
 export interface Work {
@@ -32,11 +41,17 @@ export interface Order extends JournalCall {
 }
 
 export const isActorCall = ({ kind }: Order): boolean => kind === 'append' || kind === 'read';
+export const isSubmission = ({ kind }: Order): boolean => kind === 'enqueue' || kind === 'remind';
+
+/** Reminders go to actors of their own, whose state keeps every id. */
+export const remindersOf = (key: string): string => `${key}'s reminders`;
 
 /** Slow enough that every replica has calls in hand when a fault strikes. */
-export function makeOrder(id: string, random: Random): Order {
-  const kind = random.pick(KINDS);
-  const ms = random.below(kind === 'append' ? 60 : kind === 'streamed' ? 200 : 600);
-  const key = random.pick(KEYS);
+export function makeOrder(id: string, random: Random, kind = random.pick(KINDS)): Order {
+  const ms = random.below(
+    kind === 'append' ? 60 : kind === 'streamed' || kind === 'remind' ? 200 : 600,
+  );
+  const name = random.pick(KEYS);
+  const key = kind === 'remind' ? remindersOf(name) : name;
   return { kind, id, ms, chunks: 5, key, keep: JOURNAL_LENGTH, deadlineMs: DEADLINE_MS };
 }
