@@ -1,6 +1,6 @@
 /**
- * `JobStore` on Redis. The arguments are the key prefix, the operation, its parameters as JSON, and
- * then any bytes, to which the JSON refers by position. lmdb-job-lists.ts has the same logic.
+ * `JobStore` on Redis. The arguments are the key prefix, a list of operations as JSON, and then any
+ * bytes, to which the JSON refers by position. lmdb-job-lists.ts has the same logic.
  *
  * | key | holds |
  * |---|---|
@@ -12,17 +12,25 @@
  * | `alias:<alias>`, `queues` | an id; the names of the queues |
  */
 export const JOBS_SCRIPT = `
-local prefix, operation, given = ARGV[1], ARGV[2], cjson.decode(ARGV[3])
-local call = redis.call
+local prefix, call = ARGV[1], redis.call
+-- The parameters of the operation that is running, and the position before its first bytes.
+local given, base
 local STATUSES = { 'queued', 'running', 'succeeded', 'failed', 'cancelled' }
 
 -- Redis holds only a script's first write to maxmemory. After this one, the script decides.
+local wasFull
 local function isFull()
+  if wasFull ~= nil then return wasFull end
   local reply = redis.pcall('SET', prefix .. 'none', '', 'XX')
-  if type(reply) ~= 'table' or not reply.err then return false end
-  if not string.find(reply.err, 'OOM') then error(reply.err, 0) end
-  call('DEL', prefix .. 'none')
-  return true
+  local problem = type(reply) == 'table' and reply.err
+  if problem and not string.find(problem, 'OOM') then error(problem, 0) end
+  if problem then call('DEL', prefix .. 'none') end
+  wasFull = problem and true or false
+  return wasFull
+end
+
+local function bytesAt(position)
+  return ARGV[base + position]
 end
 
 local function isFinished(entry)
@@ -77,8 +85,9 @@ local function leave(entry)
   end
 end
 
-local function enter(entry)
-  call('HSET', prefix .. 'entry:' .. entry.id, 'status', entry.status, 'time', entry.time, 'stamp', entry.stamp)
+-- Any further arguments are fields of the entry to set.
+local function enter(entry, ...)
+  call('HSET', prefix .. 'entry:' .. entry.id, 'status', entry.status, 'time', entry.time, 'stamp', entry.stamp, ...)
   call('ZADD', listOf(entry.status, entry), entry.time, entry.id)
   if isFinished(entry) then announce(entry.id)
   elseif entry.lane == '' then
@@ -98,11 +107,8 @@ local function apply(move, stored)
   if move.remove then
     call('DEL', key, prefix .. 'alias:' .. entry.alias)
     announce(entry.id)
-  else
-    call('HSET', key, 'record', ARGV[entry.record])
-    if move.value then call('HSET', key, 'value', ARGV[move.value]) end
-    enter(entry)
-  end
+  elseif move.value then enter(entry, 'record', bytesAt(entry.record), 'value', bytesAt(move.value))
+  else enter(entry, 'record', bytesAt(entry.record)) end
   if entry.lane ~= '' then advanceLane(entry) end
 end
 
@@ -125,7 +131,7 @@ function operations.move()
   if unlock then
     if call('GET', unlock.lockKey) ~= unlock.token then return 'stale' end
     call('DEL', unlock.lockKey)
-    if full and unlock.value and #ARGV[unlock.value] > #(call('GET', unlock.valueKey) or '') then
+    if full and unlock.value and #bytesAt(unlock.value) > #(call('GET', unlock.valueKey) or '') then
       return 'OOM'
     end
   end
@@ -139,7 +145,7 @@ function operations.move()
       apply(move, stored[at])
     end
   end
-  if unlock and unlock.value then call('SET', unlock.valueKey, ARGV[unlock.value])
+  if unlock and unlock.value then call('SET', unlock.valueKey, bytesAt(unlock.value))
   elseif unlock and unlock.changes then call('DEL', unlock.valueKey) end
   return 'done'
 end
@@ -190,5 +196,11 @@ function operations.count()
   return rows
 end
 
-return operations[operation]()
+local outcomes = {}
+for at, step in ipairs(cjson.decode(ARGV[2])) do
+  base, given = step[1], step[2]
+  local ok, reply = pcall(operations[given.operation])
+  outcomes[at] = ok and { reply } or { false, type(reply) == 'table' and reply.err or reply }
+end
+return outcomes
 `;

@@ -15,15 +15,11 @@ import {
 import { StoreFull } from '../store.js';
 import type { RedisConnection } from './redis-connection.js';
 import type { Client } from './redis-dial.js';
-import { JOBS_SCRIPT } from './redis-jobs-script.js';
+import { RedisJobBatches } from './redis-job-batches.js';
 import { type KeyNames, NO_ROOM } from './redis-script.js';
 import { RedisTopics } from './redis-topics.js';
 
-/** The prefix, the operation and its JSON come before any bytes, and Lua counts from 1. */
-const FIRST_BYTES_POSITION = 4;
-
 type Row = (Buffer | null)[];
-type JobsClient = Client & { jobsBuffer?(...args: unknown[]): Promise<unknown> };
 
 function toEntry(row: Row): Entry {
   const text = (at: number): string => String(row[at]);
@@ -45,22 +41,22 @@ function toValued(row: Row): Valued {
 
 export class RedisJobs implements JobStore {
   readonly #topics: RedisTopics;
+  readonly #batches: RedisJobBatches;
 
   constructor(
-    private readonly connection: RedisConnection<JobsClient>,
+    private readonly connection: RedisConnection<Client>,
     private readonly names: KeyNames,
     dial: () => Promise<Client>,
     log: Logger,
   ) {
+    this.#batches = new RedisJobBatches(connection, names.jobsPrefix);
     this.#topics = new RedisTopics(dial, connection.label, log);
   }
 
   async move(moves: readonly Move[], now: number, unlock?: Unlock): Promise<MoveOutcome> {
     const blobs: Buffer[] = [];
     const refer = (bytes: Uint8Array | undefined): number | undefined =>
-      bytes &&
-      blobs.push(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)) +
-        (FIRST_BYTES_POSITION - 1);
+      bytes && blobs.push(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
     const given = {
       now,
       moves: moves.map((move) => ({
@@ -122,17 +118,6 @@ export class RedisJobs implements JobStore {
   }
 
   #run<Reply>(operation: string, given: object, blobs: Buffer[] = []): Promise<Reply> {
-    const bytes = blobs.reduce((sum, { length }) => sum + length, 0);
-    return this.connection.run(bytes, (client) => {
-      if (!client.jobsBuffer) client.defineCommand('jobs', { lua: JOBS_SCRIPT, numberOfKeys: 0 });
-      // Commands that reach Redis together share one flush to disk.
-      const { stream } = client;
-      if (stream.writableCorked === 0) {
-        stream.cork();
-        process.nextTick(() => stream.uncork());
-      }
-      const args = [this.names.jobsPrefix, operation, JSON.stringify(given), ...blobs];
-      return client.jobsBuffer?.(args) as Promise<Reply>;
-    });
+    return this.#batches.add({ operation, ...given }, blobs);
   }
 }
