@@ -43,11 +43,17 @@ export function printBanner(
   const color = wantsColor(process.stderr);
   const row = (label: string, text: string): string =>
     `  ${paint(label.padEnd(10), 'dim', color)}${text}`;
-  const lines = applications.flatMap(({ name, release: { routePrefix, surface } }) => {
+  const lines = applications.flatMap(({ name, release }) => {
+    const { routePrefix, surface, ingress, deployments } = release;
+    const { actor, multiplex } = deployments.find((spec) => spec.name === ingress) ?? {};
+    const key = actor || multiplex ? " -H 'x-troupe-key: demo'" : '';
     const root = url + (routePrefix === '/' ? '' : routePrefix);
     const [api] = surface.apis;
     const request = api ? `${root}/${api.name} ${curlArguments(api)}` : `${root}/`;
-    return [`${paint(name, 'bold', color)} is serving at ${root}`, row('Try', `curl ${request}`)];
+    return [
+      `${paint(name, 'bold', color)} is serving at ${root}`,
+      row('Try', `curl ${request}${key}`),
+    ];
   });
   lines.push(row('API docs', `${url}/-/docs`), row('Dashboard', adminUrl));
   process.stderr.write(`\n${lines.join('\n')}\n\n`);
