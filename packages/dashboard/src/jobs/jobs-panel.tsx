@@ -16,7 +16,7 @@ export function JobsPanel({ application }: { application: string }): VNode {
   const { value, error } = usePoll(JSON.stringify([picked, changes]), (last?: JobsView) =>
     loadJobs(application, picked, last?.listed),
   );
-  const view = useRef<JobsView>();
+  const view = useRef<JobsView | undefined>(undefined);
   view.current = value ?? view.current;
   const { fields = [], listed } = view.current ?? {};
 

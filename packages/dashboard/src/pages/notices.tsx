@@ -1,3 +1,4 @@
+import type { Problem } from '@troupe/protocol/control/status';
 import type { VNode } from 'preact';
 
 export function NoApplications({ nodes }: { nodes: number }): VNode {
