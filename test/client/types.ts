@@ -55,6 +55,8 @@ class Served {
   form = api(given<() => { file: File; at: Date }>());
   response = api(() => new Response());
   table = api({ input: io.table({ age: 'number' }) }, (rows) => rows);
+  anyTable = api({ input: io.table(), output: io.table() }, (rows) => rows);
+  anyTensor = api({ input: io.tensor(), output: io.tensor() }, (tensor) => tensor);
   wide = api({ input: io.tensor({ type: 'int64' }) }, (tensor) => tensor);
   floats = api({ input: io.tensor({ type: 'float32' }) }, given<() => { of: Tensor<'bool'> }>());
   fields = api({ input: io.fields({ file: io.file(), x: io.tensor({ type: 'uint8' }) }) }, () => 1);
@@ -126,6 +128,8 @@ export async function results(): Promise<void> {
   typeOf(await client.form()).is<{ file: File; at: string }>();
   typeOf(await client.response()).is<Response>();
   typeOf(await client.table('age')).is<{ age: number | null }[]>();
+  (await client.anyTable('a')) satisfies Record<string, string | number | boolean | null>[];
+  (await client.anyTensor([[1, 2]])) satisfies Nested<number | string | boolean>;
   typeOf(await client.wide([[1n, 2]])).is<Nested<number>>();
   typeOf(await client.floats([new Float32Array()])).is<{ of: Nested<boolean> }>();
   for await (const token of client.$with({ key: 'a' }).tokens('')) typeOf(token).is<string>();
@@ -138,6 +142,9 @@ export async function inputs(): Promise<void> {
   await client.table({ age: new Float64Array() });
   await client.table([{ age: null }]);
   await client.table(new Blob([]));
+  await client.anyTable([{ a: 1, b: 'x' }]);
+  await client.anyTable({ a: new Float64Array(), b: ['x'] });
+  await client.anyTensor(given<Tensor<'int64'>>());
   await client.wide(given<Tensor<'int64'>>());
   await client.fields({ file: new Uint8Array(), x: new Uint8Array() });
   await client.takesEither({ at: new Date() });

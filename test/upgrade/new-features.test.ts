@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { SecretProject } from '../apps/secrets/project.js';
-import { emptyCluster, startCluster } from '../support/index.js';
+import { emptyCluster, fixture, startCluster } from '../support/index.js';
 import { OLD, useLastRelease } from './versions.js';
 
 describe('what the last release cannot do', function () {
@@ -15,6 +15,15 @@ describe('what the last release cannot do', function () {
     assert.equal(code, 1);
     assert.match(stderr, /on node behind cannot run fromEnv and fromFile. Upgrade it/);
     assert.deepEqual((await cluster.status()).applications, []);
+  });
+
+  it('keeps open io schemas from an old proxy', async () => {
+    const cluster = await emptyCluster({ transport: 'nats' });
+    await cluster.controller();
+    await cluster.proxy(OLD);
+    const { code, stderr } = await cluster.cli(['deploy', fixture('open-io.mjs')]);
+    assert.equal(code, 1);
+    assert.match(stderr, /on proxy .* cannot run open io schemas or integer columns. Upgrade it/);
   });
 
   it('says to upgrade an old controller', async () => {

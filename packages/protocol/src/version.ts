@@ -20,6 +20,7 @@ export const CAPABILITIES = [
   'env-references',
   'workspaces',
   'jobs',
+  'open-io',
 ] as const;
 
 export type Capability = (typeof CAPABILITIES)[number];

@@ -10,6 +10,10 @@ declare function typeOf<Actual>(value: Actual): {
   is<Wanted>(...mismatch: Same<Actual, Wanted> extends true ? [] : [never]): void;
 };
 
+interface Person {
+  name: string;
+}
+
 class Served {
   step = 1;
   none = api(() => 1);
@@ -60,6 +64,17 @@ class Served {
       return [[1, 2]];
     },
   );
+  anyTensor = api({ input: io.tensor(), output: io.tensor({ dims: [-1] }) }, (x) => {
+    if (x.type === 'int64') typeOf(x.data).is<BigInt64Array>();
+    return x;
+  });
+  anyTable = api({ input: io.table(), output: io.table() }, (rows) => {
+    typeOf(rows).is<Record<string, string | number | bigint | boolean | null>[]>();
+    return rows.length > 0 ? ([] as Person[]) : { score: Float64Array.of(1) };
+  });
+  counts = api({ input: io.table({ n: 'integer' }) }, (rows) => {
+    typeOf(rows[0]!.n).is<number | bigint | null>();
+  });
   // @ts-expect-error The handler's parameter disagrees with the schema.
   wrongInput = api({ input: z.string() }, (n: number) => n);
   // @ts-expect-error So does its result.

@@ -3,13 +3,16 @@ import type { JobOptions } from '../jobs/settings.js';
 import type { Feature } from './features.js';
 import type { DeploymentOptions } from './options.js';
 
-export type ColumnType = 'number' | 'string' | 'boolean';
+export type ColumnType = 'number' | 'integer' | 'string' | 'boolean';
 
-/** An `api` field's input or output, as plain data for processes that never load user code. */
+/**
+ * An `api` field's input or output, as plain data for processes that never load user code. A tensor
+ * with no `type` and a table with no `columns` are open: they take what the value has.
+ */
 export type IoShape =
   | { kind: 'json'; jsonSchema?: Record<string, unknown> }
-  | { kind: 'tensor'; type: TensorType; dims?: readonly number[] }
-  | { kind: 'table'; columns: Record<string, ColumnType> }
+  | { kind: 'tensor'; type?: TensorType; dims?: readonly number[] }
+  | { kind: 'table'; columns?: Record<string, ColumnType> }
   | { kind: 'file'; types?: readonly string[]; maxBytes?: number }
   | { kind: 'fields'; fields: Record<string, IoShape> };
 

@@ -67,6 +67,9 @@ export class Schemas {
       const length = schema.minItems === schema.maxItems ? schema.minItems : undefined;
       return `Array<${inner(schema.items)}${length === undefined ? '' : `, ${length}`}>`;
     }
+    if (!schema.properties && schema.additionalProperties?.type) {
+      return `Record<string, ${inner(schema.additionalProperties)}>`;
+    }
     if (!schema.properties) return [schema.type ?? 'anything'].flat().join(' | ');
     const lines = Object.entries(schema.properties).map(([name, field]) => {
       const mark = schema.required?.includes(name) ? '' : '?';

@@ -1,6 +1,7 @@
 import type { OutgoingQuery } from '@troupe/protocol/call/query';
 import { encodeValue } from '@troupe/protocol/codec/codec';
 import type { ApiManifest, IoShape } from '@troupe/protocol/control/manifest';
+import { usesOpenIo } from '@troupe/protocol/control/open-io';
 import type { Admission } from '../admission/admission.js';
 import type { Gateway, Ingress } from '../gateway.js';
 import type { GrpcExchange } from '../grpc/grpc-exchange.js';
@@ -11,6 +12,7 @@ import { callForWholeReply, type WholeReply } from '../rpc/whole-reply.js';
 import { checkAccepted, toInput } from './content-to-input.js';
 import { readApiName, readRequestContent } from './read-content.js';
 import { replyToContent } from './reply-to-content.js';
+import { type SentColumns, sentColumns } from './sent-columns.js';
 import { mediaTypeFor } from './serialized-bytes.js';
 import { callableApis } from './service-metadata.js';
 import { replyShape } from './shapes.js';
@@ -33,12 +35,13 @@ interface StartedCall {
   pending: Promise<WholeReply>;
   output: IoShape | undefined;
   isSerialized: boolean;
+  sent: SentColumns | undefined;
 }
 
 /** `BentoService.Call`, from the request's bytes to the response's. */
 export async function answerCall(exchange: GrpcExchange): Promise<Buffer> {
-  const { pending, output, isSerialized } = await startCall(exchange);
-  return writeResponse(await replyToContent(await pending, output, isSerialized));
+  const { pending, output, isSerialized, sent } = await startCall(exchange);
+  return writeResponse(await replyToContent(await pending, output, isSerialized, sent));
 }
 
 /** Returns before the reply comes, so that only the query stays in memory while the call waits. */
@@ -60,7 +63,7 @@ async function startCall(exchange: GrpcExchange): Promise<StartedCall> {
   admission.enter(ingress);
 
   const key = keyOf(headers);
-  const query = await toQuery(request, api, admission).catch((error: unknown) =>
+  const { query, sent } = await toQuery(request, api, admission).catch((error: unknown) =>
     refuseUnreadable(error, admission, ingress, {
       method: name,
       key,
@@ -69,14 +72,14 @@ async function startCall(exchange: GrpcExchange): Promise<StartedCall> {
   );
   query.key = key;
   const pending = callForWholeReply(admission, query, exchange.remainingMs);
-  return { pending, output: replyShape(api), isSerialized: query.contentType !== undefined };
+  return { pending, output: replyShape(api), isSerialized: query.contentType !== undefined, sent };
 }
 
 async function toQuery(
   request: Buffer,
-  { name, input }: Pick<ApiManifest, 'name' | 'input'>,
+  { name, input, output }: ApiManifest,
   admission: Admission,
-): Promise<OutgoingQuery> {
+): Promise<{ query: OutgoingQuery; sent?: SentColumns }> {
   const allowance = new Allowance(admission.gateway.limits.maxBodyBytes);
   const content = readRequestContent(request, allowance);
   checkAccepted(content, input, quote(name));
@@ -88,7 +91,7 @@ async function toQuery(
   admission.holdInstead(isSerialized ? request : body);
   const query = admission.queryFor('rpc', name, body);
   query.contentType = isSerialized ? mediaTypeFor(content.bytes, input) : undefined;
-  return query;
+  return usesOpenIo(output) ? { query, sent: sentColumns(content, input) } : { query };
 }
 
 /** Text metadata is ASCII only, so any other key comes as UTF-8 in binary metadata. */

@@ -9,6 +9,7 @@ import {
 } from '../rpc/whole-reply.js';
 import type { Content } from './content.js';
 import { toContent } from './result-to-content.js';
+import type { SentColumns } from './sent-columns.js';
 import { collectedShape, isTextShape } from './shapes.js';
 
 /** Bytes with no media type go back as `serialized_bytes` if the request came that way. */
@@ -16,6 +17,7 @@ export async function replyToContent(
   reply: WholeReply,
   shape: IoShape | undefined,
   wasSerialized: boolean,
+  sent?: SentColumns,
 ): Promise<Content | undefined> {
   if (reply.kind === 'response') return responseContent(reply);
   const isStream = reply.kind === 'stream';
@@ -24,7 +26,7 @@ export async function replyToContent(
   if (wasSerialized && result instanceof Uint8Array) {
     return { kind: 'serialized_bytes', bytes: bytesOf(result) };
   }
-  return toContent(result, isStream ? collectedShape(shape) : shape);
+  return toContent(result, isStream ? collectedShape(shape) : shape, sent);
 }
 
 function join(chunks: unknown[], shape: IoShape | undefined): unknown {

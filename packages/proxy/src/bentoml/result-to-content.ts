@@ -7,9 +7,11 @@ import {
   type Tensor,
   type TensorType,
 } from '@troupe/protocol/codec/tensor';
-import type { ColumnType, IoShape } from '@troupe/protocol/control/manifest';
+import type { IoShape } from '@troupe/protocol/control/manifest';
 import { bytesOf } from '../rpc/tensor-bytes.js';
 import type { Content, List, ListType } from './content.js';
+import { declaredColumns, openColumns } from './rows-to-columns.js';
+import { columnsSentFor, type SentColumns } from './sent-columns.js';
 import { fieldShape, jsonTypeOf, listTypeOf } from './shapes.js';
 
 const BYTES_TYPE = 'application/octet-stream';
@@ -20,16 +22,26 @@ const PROTOBUF_JSON: Format = { isBinary: false, bigint: String };
 type Fields = Record<string, unknown>;
 
 /** By the output's shape where it has one, and else by the result's own type. */
-export async function toContent(result: unknown, shape: IoShape | undefined): Promise<Content> {
-  if (!isMultipart(result, shape)) return toPart(result, shape);
+export async function toContent(
+  result: unknown,
+  shape: IoShape | undefined,
+  sent?: SentColumns,
+): Promise<Content> {
+  if (!isMultipart(result, shape)) return toPart(result, shape, sent);
   const parts = new Map<string, Content>();
   for (const [name, field] of Object.entries(result)) {
-    if (field !== undefined) parts.set(name, await toPart(field, fieldShape(shape, name)));
+    if (field !== undefined)
+      parts.set(name, await toPart(field, fieldShape(shape, name), sent, name));
   }
   return { kind: 'multipart', parts };
 }
 
-async function toPart(value: unknown, shape: IoShape | undefined): Promise<Content> {
+async function toPart(
+  value: unknown,
+  shape: IoShape | undefined,
+  sent: SentColumns | undefined,
+  part?: string,
+): Promise<Content> {
   if (isTensor(value)) return { kind: 'ndarray', tensor: widen(checkTensor(value)) };
   if (value instanceof Blob) {
     const bytes = Buffer.from(await value.arrayBuffer());
@@ -39,18 +51,11 @@ async function toPart(value: unknown, shape: IoShape | undefined): Promise<Conte
     const bytes = value instanceof ArrayBuffer ? Buffer.from(value) : bytesOf(value);
     return { kind: 'file', bytes, mediaType: BYTES_TYPE };
   }
-  if (shape?.kind === 'table' && Array.isArray(value)) {
-    const columns = Object.entries(shape.columns).map(
-      ([name, type]) =>
-        [
-          name,
-          toColumn(
-            value.map((row: Fields) => row[name] ?? null),
-            type,
-          ),
-        ] as const,
-    );
-    return { kind: 'dataframe', columns: new Map(columns) };
+  if (shape?.kind === 'table') {
+    const columns = shape.columns
+      ? Array.isArray(value) && declaredColumns(value, shape.columns)
+      : openColumns(value, columnsSentFor(sent, part));
+    if (columns) return { kind: 'dataframe', columns };
   }
   if (typeof value === 'string') return { kind: 'text', text: value };
   const list = jsonTypeOf(shape) ? undefined : asSeries(value);
@@ -88,18 +93,4 @@ function asSeries(value: unknown): List | undefined {
   const types: TensorType[] = ['float32', 'float64', 'int8', 'int16', 'int32', 'int64'];
   const type = types.find((each) => value instanceof TENSOR_ARRAYS[each]);
   return type && widen({ type, dims: [], data: value as Tensor['data'] });
-}
-
-/** A `Series` has no null: an empty number is NaN, and any other empty cell is empty text. */
-function toColumn(cells: unknown[], type: ColumnType): List {
-  if (type === 'number') {
-    return {
-      type: 'float64',
-      data: Float64Array.from(cells, (cell) => Number(cell ?? Number.NaN)),
-    };
-  }
-  if (type === 'boolean' && !cells.includes(null)) {
-    return { type: 'bool', data: Uint8Array.from(cells, Number) };
-  }
-  return { type: 'string', data: cells.map((cell) => String(cell ?? '')) };
 }

@@ -1,5 +1,7 @@
 import { isUtf8 } from 'node:buffer';
+import { takesWideIntegers, withWideIntegers } from '@troupe/protocol/codec/wide-integers';
 import type { IoShape } from '@troupe/protocol/control/manifest';
+import { usesOpenIo } from '@troupe/protocol/control/open-io';
 import type { Allowance } from '../rpc/allowance.js';
 import { quote, readJson, readUtf8 } from '../rpc/input-checks.js';
 import { isTextShape, jsonTypeOf } from './shapes.js';
@@ -41,6 +43,9 @@ export function readSerializedPart(
     return new File([bytes], name, { type });
   }
   if (type === 'text/plain') return readUtf8(bytes, 0, bytes.length, subject);
-  const isWide = shape?.kind === 'tensor' && shape.type.endsWith('int64');
-  return readJson(bytes, allowance, subject, { exact: isWide });
+  const read = (exact: boolean): unknown => readJson(bytes, allowance, subject, { exact });
+  if (shape?.kind === 'tensor' && shape.type) return read(takesWideIntegers(shape));
+  return shape && usesOpenIo(shape)
+    ? withWideIntegers(read(false), read(true), shape)
+    : read(false);
 }

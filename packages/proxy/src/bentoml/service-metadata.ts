@@ -49,11 +49,14 @@ function describe(shape: IoShape | undefined): Descriptor {
   const bento = (name: string, args = {}): Descriptor => ({ id: `bentoml.io.${name}`, args });
   switch (shape?.kind) {
     case 'tensor': {
-      const type = listTypeOf(shape.type);
+      const type = shape.type && listTypeOf(shape.type);
       return bento('NumpyNdarray', { dtype: type === 'string' ? 'str' : type, shape: shape.dims });
     }
     case 'table':
-      return bento('PandasDataFrame', { orient: 'columns', columns: Object.keys(shape.columns) });
+      return bento('PandasDataFrame', {
+        orient: 'columns',
+        columns: shape.columns && Object.keys(shape.columns),
+      });
     case 'file': {
       const { types = [] } = shape;
       const exactType = types.find((type) => !type.endsWith('*'));

@@ -65,8 +65,9 @@ function readInputs(
   const tensors = Array.from(given, ([name, { datatype, shape, data, parameters }]) => {
     const subject = `Input ${quote(name)}`;
     const type = typeOfDatatype(datatype);
-    const expected = DATATYPES[shapes.get(name)?.type ?? 'string'];
-    if (!type || datatype !== expected) {
+    const declared = shapes.get(name)?.type;
+    if (!type || (declared && type !== declared)) {
+      const expected = declared ? DATATYPES[declared] : Object.values(DATATYPES).join(', ');
       const what = `${type ? 'the' : 'the unknown'} datatype ${quote(datatype)}`;
       throw invalidInput(`${subject} has ${what}. The model takes ${expected}.`);
     }

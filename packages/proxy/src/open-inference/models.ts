@@ -65,9 +65,9 @@ export function whyNoModel(ingresses: readonly Ingress[], name: string): string 
 }
 
 export function modelMetadata(name: string, { inputs, outputs }: Signature): object {
-  // The protocol cannot say "any rank", so a tensor without `dims` is shown as a vector.
+  // The protocol cannot say "any rank" or "any type", so such a tensor is shown as a vector, or FP64.
   const describe = (shapes: TensorShapes): object[] =>
-    Array.from(shapes, ([name, { type, dims = [-1] }]) => ({
+    Array.from(shapes, ([name, { type = 'float64', dims = [-1] }]) => ({
       name,
       datatype: DATATYPES[type],
       shape: dims,

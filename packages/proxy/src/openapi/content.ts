@@ -1,6 +1,6 @@
 // What an `IoShape` looks like over HTTP, as OpenAPI's maps from media type to schema.
 
-import type { TensorType } from '@troupe/protocol/codec/tensor';
+import { TENSOR_ARRAYS, type TensorType } from '@troupe/protocol/codec/tensor';
 import type { ColumnType, IoShape } from '@troupe/protocol/control/manifest';
 import type { Components, JsonSchema } from './components.js';
 
@@ -12,7 +12,15 @@ const FORM_TYPE = 'multipart/form-data';
 const BYTES_TYPE = 'application/octet-stream';
 // Swagger UI and most generators know a file only by OpenAPI 3.0's `format`.
 const FILE: JsonSchema = { type: 'string', format: 'binary' };
-const SAMPLE_CELLS: Record<ColumnType, string> = { number: '1', string: 'text', boolean: 'true' };
+const SAMPLE_CELLS: Record<ColumnType, string> = {
+  number: '1',
+  integer: '1',
+  string: 'text',
+  boolean: 'true',
+};
+const ANY_CELL: JsonSchema = { type: ['number', 'string', 'boolean', 'null'] };
+/** What the examples of an open table show. */
+const SAMPLE_COLUMNS: Record<string, ColumnType> = { name: 'string', value: 'number' };
 
 /** Describes one side of one `api` field. `name` is for the components that it may need. */
 export class ContentWriter {
@@ -84,11 +92,11 @@ function fileContent({ types = [BYTES_TYPE], maxBytes }: Of<'file'>): Content {
   return Object.fromEntries(types.map((type) => [type, { schema }]));
 }
 
-function csvContent(shape: Of<'table'>): Content {
+function csvContent({ columns = SAMPLE_COLUMNS }: Of<'table'>): Content {
   const cell = (name: string): string =>
     /[",\n]/.test(name) ? `"${name.replaceAll('"', '""')}"` : name;
-  const header = Object.keys(shape.columns).map(cell);
-  const row = Object.values(shape.columns).map((type) => SAMPLE_CELLS[type]);
+  const header = Object.keys(columns).map(cell);
+  const row = Object.values(columns).map((type) => SAMPLE_CELLS[type]);
   return { 'text/csv': { schema: { type: 'string' }, example: `${header}\n${row}\n` } };
 }
 
@@ -102,14 +110,19 @@ function partTypes({ fields }: Of<'fields'>): object {
   return Object.fromEntries(typed);
 }
 
-function element(type: TensorType): JsonSchema {
+function element(type: TensorType | undefined): JsonSchema {
+  if (!type) return { type: ['number', 'string', 'boolean'] };
   if (type === 'string') return { type };
   if (type === 'bool') return { type: 'boolean' };
   return { type: type.startsWith('float') ? 'number' : 'integer' };
 }
 
 function nestedArrays({ type, dims }: Of<'tensor'>): JsonSchema {
-  if (!dims) return { type: ['array', element(type).type], description: `A ${type} tensor.` };
+  const what = type ? `A ${type} tensor` : 'A tensor of any type';
+  if (!dims) {
+    const anyRank = { type: ['array', element(type).type].flat(), description: `${what}.` };
+    return type ? anyRank : { ...anyRank, examples: [[[1, 2]]] };
+  }
   const nested = dims.reduceRight(
     (items, size) => ({
       type: 'array',
@@ -118,12 +131,12 @@ function nestedArrays({ type, dims }: Of<'tensor'>): JsonSchema {
     }),
     element(type),
   );
-  return { ...nested, description: `A ${type} tensor with dims [${dims.join(', ')}].` };
+  return { ...nested, description: `${what} with dims [${dims.join(', ')}].` };
 }
 
 function tensorInput(shape: Of<'tensor'>): JsonSchema {
   const properties = {
-    type: { const: shape.type },
+    type: shape.type ? { const: shape.type } : { enum: Object.keys(TENSOR_ARRAYS) },
     dims: { type: 'array', items: { type: 'integer', minimum: 0 } },
     data: { type: 'array', items: element(shape.type) },
   };
@@ -133,7 +146,8 @@ function tensorInput(shape: Of<'tensor'>): JsonSchema {
 }
 
 function rows(shape: Of<'table'>): JsonSchema {
-  return { type: 'array', items: byColumn(shape, (cell) => cell) };
+  const list = { type: 'array', items: byColumn(shape, (cell) => cell) };
+  return shape.columns ? list : { ...list, examples: [[{ name: 'text', value: 1 }]] };
 }
 
 function columns(shape: Of<'table'>): JsonSchema {
@@ -141,6 +155,7 @@ function columns(shape: Of<'table'>): JsonSchema {
 }
 
 function byColumn(shape: Of<'table'>, wrap: (cell: JsonSchema) => JsonSchema): JsonSchema {
+  if (!shape.columns) return { type: 'object', additionalProperties: wrap(ANY_CELL) };
   const properties = mapValues(shape.columns, (type) => wrap({ type: [type, 'null'] }));
   return { type: 'object', properties, required: Object.keys(properties) };
 }

@@ -33,8 +33,12 @@ const sourceSchema = z.discriminatedUnion('kind', [
 
 const shapeSchema: z.ZodType = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('json'), jsonSchema: argsSchema.optional() }),
-  z.object({ kind: z.literal('tensor'), type: z.string(), dims: z.array(z.int()).optional() }),
-  z.object({ kind: z.literal('table'), columns: z.record(z.string(), z.string()) }),
+  z.object({
+    kind: z.literal('tensor'),
+    type: z.string().optional(),
+    dims: z.array(z.int()).optional(),
+  }),
+  z.object({ kind: z.literal('table'), columns: z.record(z.string(), z.string()).optional() }),
   z.object({ kind: z.literal('file'), types: z.array(z.string()).optional() }),
   z.object({
     kind: z.literal('fields'),

@@ -1,4 +1,5 @@
 import type { IoShape } from '@troupe/protocol/control/manifest';
+import { isOpenTable } from '@troupe/protocol/control/open-io';
 import type { Schema } from '@troupe/sdk/schema';
 import { parseMediaType } from '@troupe/shared/bytes/media-type';
 import { decodeText } from '@troupe/shared/bytes/text';
@@ -9,6 +10,9 @@ import { parseMsgpack } from './parse-msgpack.js';
 import { looksLikeJson, readJsonBody } from './read-json.js';
 
 type Format = 'json' | 'msgpack' | 'text' | 'form' | 'multipart' | 'bytes';
+
+const LINE_FEED = 0x0a;
+const CARRIAGE_RETURN = 0x0d;
 
 /**
  * Reads an HTTP body by its type and, where the type says too little, by what the schema takes.
@@ -29,6 +33,7 @@ export function decodeBody(
   if (format === 'json' || isUnlabelledJson(body, format, essence, shape)) {
     return readJsonBody(body, charset, shape);
   }
+  if (format === 'form' && isOpenTable(shape)) checkLineEnds(body);
   if (shape?.kind === 'table') return asFile(body, contentType);
   if (format === 'form') return parseUrlEncoded(readText(body, charset));
   return format === 'text' ? readText(body, charset) : ownBytes(body);
@@ -53,6 +58,12 @@ function isUnlabelledJson(
   const isVague = format === 'form' || type === 'text/plain' || type === '';
   // For a table, a leading quote does not suggest JSON: many CSVs begin with one.
   return isVague && looksLikeJson(body, shape.kind === 'table' ? 'collection' : 'value');
+}
+
+/** With no columns to look for, a file that has lost its line ends would pass for a long header. */
+function checkLineEnds(body: Uint8Array): void {
+  if (body.includes(LINE_FEED) || body.includes(CARRIAGE_RETURN)) return;
+  throw unreadable('CSV', 'It has only one line. curl -d drops line ends, so use --data-binary');
 }
 
 /** Few applications get forms, so their parser is loaded by the first one. */

@@ -1,9 +1,13 @@
 import { decodeJsonText, parseJson } from '@troupe/protocol/codec/parse-json';
+import { takesWideIntegers, withWideIntegers } from '@troupe/protocol/codec/wide-integers';
 import type { IoShape } from '@troupe/protocol/control/manifest';
 import { unreadable } from './invalid-input.js';
 
 const SNIFFED_BYTES = 256;
 const OPEN_OBJECT = '{'.charCodeAt(0);
+
+/** Not the digits of a fraction, of which a body of floats is full. */
+const LONG_INTEGER = /(?<![\d.])\d{16}/;
 
 const STARTS = {
   value: /^\s*([{["]|(-?\d+(\.\d+)?([eE][+-]?\d+)?|true|false|null)\s*$)/,
@@ -26,26 +30,9 @@ export function readJsonBody(body: Uint8Array, charset?: string, shape?: IoShape
   }
 }
 
-/** Parses JSON, and keeps every digit where `shape` has 64-bit tensors. Throws a `SyntaxError`. */
+/** Parses JSON, and keeps every digit where `shape` has 64-bit integers. Throws a `SyntaxError`. */
 export function readJson(text: string, shape?: IoShape): unknown {
   const value = parseJson(text);
-  if (!shape || !hasWideIntegers(shape) || !/\d{16}/.test(text)) return value;
+  if (!shape || !takesWideIntegers(shape) || !LONG_INTEGER.test(text)) return value;
   return withWideIntegers(value, parseJson(text, { exact: true }), shape);
-}
-
-function hasWideIntegers(shape: IoShape): boolean {
-  if (shape.kind === 'fields') return Object.values(shape.fields).some(hasWideIntegers);
-  return shape.kind === 'tensor' && (shape.type === 'int64' || shape.type === 'uint64');
-}
-
-/** The exact reading has long integers as strings, which only 64-bit tensors accept. */
-function withWideIntegers(value: unknown, exact: unknown, shape: IoShape): unknown {
-  if (shape.kind !== 'fields') return hasWideIntegers(shape) ? exact : value;
-  if (typeof value !== 'object' || value === null) return value;
-  const fields = value as Record<string, unknown>;
-  for (const [name, field] of Object.entries(shape.fields)) {
-    if (!Object.hasOwn(fields, name)) continue;
-    fields[name] = withWideIntegers(fields[name], (exact as typeof fields)[name], field);
-  }
-  return fields;
 }

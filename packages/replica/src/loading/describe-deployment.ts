@@ -1,4 +1,6 @@
+import type { Feature } from '@troupe/protocol/control/features';
 import type { ApiManifest, DeploymentManifest } from '@troupe/protocol/control/manifest';
+import { usesOpenIo } from '@troupe/protocol/control/open-io';
 import { MAX_JOB_NAME_LENGTH } from '@troupe/protocol/jobs/settings';
 import { makeHandle } from '@troupe/router/handle';
 import { shapeOf } from '@troupe/sdk/io/shape';
@@ -26,6 +28,9 @@ export function describeDeployment(blueprint: Blueprint): DeploymentManifest {
   });
   const jobs = describeJobs(name, methods);
   const hasFetch = methods.has('fetch') && !apis.some((api) => api.name === 'fetch');
+  const uses: Feature[] = middleware ? ['middleware'] : [];
+  if (apis.some(({ input, output }) => usesOpenIo(input) || usesOpenIo(output)))
+    uses.push('open-io');
   return {
     name,
     options,
@@ -39,7 +44,7 @@ export function describeDeployment(blueprint: Blueprint): DeploymentManifest {
     },
     batches,
     ...(jobs && { jobs }),
-    ...(middleware && { uses: ['middleware'] }),
+    ...(uses.length > 0 && { uses }),
   };
 }
 

@@ -3,11 +3,13 @@ import { isTypedClient } from '@troupe/protocol/call/typed-client';
 import { encodeValue } from '@troupe/protocol/codec/codec';
 import type { Invocation } from '../calls/invocation.js';
 import type { ResolvedMethod } from '../calls/methods.js';
+import { inputShape } from '../input/input-shape.js';
 import { httpValueReply } from './http-value.js';
 import type { Reply } from './reply.js';
 import { responseReply } from './response-reply.js';
 import { isStream, streamReply } from './stream-reply.js';
 import { markOwnResponse } from './typed-client-reply.js';
+import { withColumnTypes } from './typed-rows.js';
 import { validateOutput } from './validate-output.js';
 
 const VALUE_HEAD: ReplyHead = { kind: 'value', status: 200, headers: [] };
@@ -29,11 +31,11 @@ export function ensureSerializableResponse(
   if (unchecked?.mounted) throw notAResponse();
   const output = unchecked?.output;
   if (isStream(result)) return streamReply(result, output, invocation);
-  if (!output) return valueReply(result, invocation.query);
+  if (!output) return valueReply(result, method, invocation.query);
   const valid = validateOutput(output, result);
   return valid instanceof Promise
-    ? valid.then((value) => valueReply(value, invocation.query))
-    : valueReply(valid, invocation.query);
+    ? valid.then((value) => valueReply(value, method, invocation.query))
+    : valueReply(valid, method, invocation.query);
 }
 
 export function notAResponse(): TypeError {
@@ -45,9 +47,15 @@ export function isResponse(value: unknown): value is Response {
   return typeof value === 'object' && Reflect.get(value ?? {}, Symbol.toStringTag) === 'Response';
 }
 
-function valueReply(value: unknown, query: Query): Reply | Promise<Reply> {
+function valueReply(
+  value: unknown,
+  method: ResolvedMethod | undefined,
+  query: Query,
+): Reply | Promise<Reply> {
   if (query.origin === 'http') return httpValueReply(value, query.accept);
-  const body = encodeValue(value);
+  const body = encodeValue(
+    query.origin === 'rpc' ? withColumnTypes(value, inputShape(method?.output)) : value,
+  );
   return body instanceof Promise
     ? body.then((bytes) => ({ head: VALUE_HEAD, body: bytes }))
     : { head: VALUE_HEAD, body };

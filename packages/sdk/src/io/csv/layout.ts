@@ -4,11 +4,11 @@ import type { SchemaIssue } from '../../schema.js';
 import { quote } from '../issues.js';
 import { recordsOf } from './records.js';
 
-const SEPARATORS = [',', ';', '\t', '|'];
+export const SEPARATORS = [',', ';', '\t', '|'];
 /** For a file of one column, where a comma is part of the cell. Text never holds this character. */
 const NO_SEPARATOR = '\0';
-const MAX_HEADER_ROW = 100;
-const MAX_SEARCHED_CHARACTERS = 1 << 20;
+export const MAX_HEADER_ROW = 100;
+export const MAX_SEARCHED_CHARACTERS = 1 << 20;
 const MAX_LISTED_CELLS = 12;
 
 export interface Layout {

@@ -1,9 +1,12 @@
 // Numbers as spreadsheets write them, in any locale: 1234.5, "1,234.5", 1.234,5, 1 234,5, 1'234.5.
+import { isInt64, narrowInteger } from '@troupe/protocol/codec/table';
 import { quote, Refusal } from '../issues.js';
 
 export type DecimalMark = '.' | ',';
 
 const MAX_NUMBER_CHARACTERS = 400;
+/** From here up, a spreadsheet saves a whole number as 1.23457E+11, and the other digits are lost. */
+const ABBREVIATED_FROM = 1e11;
 /** Most cells are one of these, and need no closer look. */
 const PLAIN_INTEGER = /^-?\d{1,15}$/;
 const PLAIN_FRACTION = /^-?\d{1,15}\.\d+$/;
@@ -54,6 +57,37 @@ export function decimalMark(cells: Iterable<string>, separator: string): Decimal
 export function readNumber(cell: string, mark: DecimalMark | undefined): number | Refusal {
   if (PLAIN_INTEGER.test(cell)) return Number(cell);
   if (mark === '.' && PLAIN_FRACTION.test(cell)) return Number(cell);
+  const spelled = spellOneWay(cell, mark);
+  if (spelled instanceof Refusal) return spelled;
+  const number = Number(spelled);
+  const losesDigits = /^[+-]?\d+$/.test(spelled) && !Number.isSafeInteger(number);
+  if (Number.isFinite(number) && !losesDigits) return number;
+  return new Refusal(`${quote(cell)} has more digits than a number can keep`);
+}
+
+/** As `readNumber`, with every digit of 64 bits. pandas writes 3 as 3.0 in a column with gaps. */
+export function readInteger(
+  cell: string,
+  mark: DecimalMark | undefined,
+): number | bigint | Refusal {
+  if (PLAIN_INTEGER.test(cell)) return Number(cell);
+  const spelled = spellOneWay(cell, mark);
+  if (spelled instanceof Refusal) return spelled;
+  const digits = /^([+-]?\d+)(?:\.0*)?$/.exec(spelled)?.[1];
+  if (digits) {
+    const whole = BigInt(digits);
+    if (isInt64(whole)) return narrowInteger(whole);
+    return new Refusal(`${quote(cell)} is too large for int64`);
+  }
+  const number = Number(spelled);
+  if (!/e/i.test(spelled) || !Number.isInteger(number)) {
+    return new Refusal(`${quote(cell)} is not a whole number`);
+  }
+  if (Math.abs(number) < ABBREVIATED_FROM) return number;
+  return new Refusal(`${quote(cell)} may have lost digits. Write it in full`);
+}
+
+function spellOneWay(cell: string, mark: DecimalMark | undefined): string | Refusal {
   const [point, comma] = [spell(cell, '.'), spell(cell, ',')];
   if (point && comma && point !== comma && !mark) {
     const [whole, fraction] = point.includes('.') ? [comma, point] : [point, comma];
@@ -63,11 +97,7 @@ export function readNumber(cell: string, mark: DecimalMark | undefined): number 
     );
   }
   const spelled = mark === ',' ? (comma ?? point) : (point ?? comma);
-  if (spelled === undefined) {
-    return new Refusal(`${quote(cell)} is not a number. Write digits only, or leave it empty`);
-  }
-  const number = Number(spelled);
-  const losesDigits = /^[+-]?\d+$/.test(spelled) && !Number.isSafeInteger(number);
-  if (Number.isFinite(number) && !losesDigits) return number;
-  return new Refusal(`${quote(cell)} has more digits than a number can keep`);
+  return (
+    spelled ?? new Refusal(`${quote(cell)} is not a number. Write digits only, or leave it empty`)
+  );
 }

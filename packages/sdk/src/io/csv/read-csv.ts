@@ -1,26 +1,38 @@
 // A CSV as people save it gives the rows of a clean one, or an issue that names the row, the
 // column and the cause. Nothing that can be read two ways is guessed.
+import type { ColumnType } from '@troupe/protocol/control/manifest';
 import { parseMediaType } from '@troupe/shared/bytes/media-type';
 import { decodeText, lineAt } from '@troupe/shared/bytes/text';
 import type { SchemaIssue, SchemaResult } from '../../schema.js';
 import { MAX_ISSUES, quote, Refusal, refuse } from '../issues.js';
-import type { Columns, Row } from '../rows.js';
+import { noteColumnTypes } from '../table/column-types.js';
+import { blankRow, type Columns, type Row } from '../table/rows.js';
 import { readCell } from './cells.js';
 import { findLayout, type Layout } from './layout.js';
 import { decimalMark } from './numbers.js';
+import { findOpenLayout } from './open-layout.js';
 import { describeOtherFormat } from './other-formats.js';
 import { type CsvRecord, recordsOf } from './records.js';
 import { Totals } from './totals.js';
 
 export async function readCsv(
   source: string | Uint8Array | Blob,
-  columns: Columns,
+  columns: Columns | undefined,
 ): Promise<SchemaResult<Row[]>> {
   const text = await textOf(source);
   if (text instanceof Refusal) return refuse(text.message);
-  const layout = findLayout(text, Object.keys(columns));
+  const layout = columns ? findLayout(text, Object.keys(columns)) : findOpenLayout(text);
   if (Array.isArray(layout)) return { issues: layout };
-  return readRows(text, layout, columns);
+  const types = columns ? Object.entries(columns) : textColumns(layout);
+  const rows = readRows(text, layout, types, !columns);
+  if (columns || rows.issues) return rows;
+  return { value: noteColumnTypes(rows.value, new Map(types.map(([name]) => [name, undefined]))) };
+}
+
+type NamedType = [name: string, type: ColumnType];
+
+function textColumns({ header, places }: Layout): NamedType[] {
+  return header.slice(0, places.length).map((name) => [name, 'string']);
 }
 
 async function textOf(source: string | Uint8Array | Blob): Promise<string | Refusal> {
@@ -56,11 +68,16 @@ function* dataRecords(
   }
 }
 
-function readRows(text: string, layout: Layout, columns: Columns): SchemaResult<Row[]> {
-  const located = Object.entries(columns).map(([name, type], column) => {
+function readRows(
+  text: string,
+  layout: Layout,
+  types: NamedType[],
+  isOpen: boolean,
+): SchemaResult<Row[]> {
+  const located = types.map(([name, type], column) => {
     return { name, type, place: layout.places[column]?.[0] as number };
   });
-  const numeric = located.filter(({ type }) => type === 'number');
+  const numeric = located.filter(({ type }) => type === 'number' || type === 'integer');
   function* numberCells(): Generator<string> {
     for (const { cells } of dataRecords(text, layout)) {
       for (const { place } of numeric) yield cells[place]?.trim() ?? '';
@@ -68,12 +85,13 @@ function readRows(text: string, layout: Layout, columns: Columns): SchemaResult<
   }
   const mark = numeric.length > 0 ? decimalMark(numberCells(), layout.separator) : undefined;
   const header = layout.header.slice(0, layout.header.findLastIndex(Boolean) + 1);
-  const totals = new Totals(numeric.map(({ name }) => name));
+  const totals = new Totals((isOpen ? located : numeric).map(({ name }) => name));
+  const blank = blankRow(types.map(([name]) => name));
   const rows: Row[] = [];
   const issues: SchemaIssue[] = [];
   for (const record of dataRecords(text, layout)) {
     if (issues.length >= MAX_ISSUES) break;
-    const values: Row = {};
+    const values: Row = { ...blank };
     const at = rows.push(values) - 1;
     const misfit = describeMisfit(record, header);
     if (misfit) {

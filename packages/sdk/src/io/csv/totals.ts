@@ -1,4 +1,4 @@
-import type { Row } from '../rows.js';
+import type { Row } from '../table/rows.js';
 
 const LABEL =
   /^((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|suma|somme|gesamt|итого|合計|合计):?$/i;

@@ -1,5 +1,5 @@
 import { numberToFloat16, type TensorType } from '@troupe/protocol/codec/tensor';
-import { expected, Refusal } from './issues.js';
+import { expected, Refusal } from '../issues.js';
 
 /** Gives what the tensor's array stores for a value. Never wraps, truncates or overflows. */
 export type ElementReader = (value: unknown) => number | bigint | string | Refusal;

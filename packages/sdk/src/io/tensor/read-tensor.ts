@@ -4,53 +4,34 @@ import {
   isTensor,
   TENSOR_ARRAYS,
   type Tensor,
-  type TensorData,
   type TensorType,
 } from '@troupe/protocol/codec/tensor';
-import type { Schema, SchemaIssue, SchemaResult } from '../schema.js';
-import { expected, isList, isRecord, MAX_ISSUES, refuse } from './issues.js';
-import { ioSchema } from './shape.js';
+import type { SchemaIssue, SchemaResult } from '../../schema.js';
+import { expected, isList, isRecord, MAX_ISSUES, refuse } from '../issues.js';
 import { ELEMENT_READERS } from './tensor-element.js';
+import { isTensorType, TYPE_NAMES, typeOfValues } from './tensor-type.js';
 
 const MAX_RANK = 32;
 /** Dims such as [1e9, 0] need no data, yet whatever loops over them or prints them would hang. */
 const MAX_EMPTY_ROWS = 65_536;
 
-export interface TensorOptions<Type extends TensorType> {
-  type: Type;
-  /** The length along each axis, with -1 for any length. Without it, any shape. */
+/** Wide enough for onnxruntime's tensors, whose types do not say which element they hold. */
+export type TensorLike = { readonly type: string; readonly dims: readonly number[]; data: unknown };
+
+/** With no `type`, the value's own is kept. */
+export interface Wanted {
+  type?: TensorType | undefined;
   dims?: readonly number[];
 }
 
-type Element<Type> = Type extends 'string'
-  ? string
-  : Type extends 'bool'
-    ? boolean
-    : number | bigint;
-type Nested<Item> = Item | readonly Nested<Item>[];
-/** Wide enough for onnxruntime's tensors, whose types do not say which element they hold. */
-type TensorLike = { readonly type: string; readonly dims: readonly number[]; data: unknown };
-type TensorInput<Type extends TensorType> = TensorLike | Nested<Element<Type> | TensorData[Type]>;
-
-/** A dense array, which the handler gets as `{ type, dims, data }`, as onnxruntime takes it. */
-export function tensor<Type extends TensorType>(
-  options: TensorOptions<Type>,
-): Schema<TensorInput<Type>, Tensor<Type>> {
-  checkOptions(options);
-  const { type, dims } = options;
-  return ioSchema(
-    () => ({ kind: 'tensor', type, ...(dims && { dims }) }),
-    (value) =>
-      (isRecord(value) || isTensor(value)
-        ? fromObject(value as TensorLike, options)
-        : fromNested(value, options)) as SchemaResult<Tensor<Type>>,
-  );
+export function readTensor(value: unknown, wanted: Wanted): SchemaResult<Tensor> {
+  return isRecord(value) || isTensor(value)
+    ? fromObject(value as TensorLike, wanted)
+    : fromNested(value, wanted);
 }
 
-type Wanted = TensorOptions<TensorType>;
-
 function fromObject(value: TensorLike, wanted: Wanted): SchemaResult<Tensor> {
-  const { type = wanted.type, dims, data } = value;
+  const { dims, data } = value;
   if (!Array.isArray(dims) || !dims.every((size) => Number.isSafeInteger(size) && size >= 0)) {
     return refuse(expected('dims, a list of whole numbers from 0 up', dims), 'dims');
   }
@@ -61,24 +42,33 @@ function fromObject(value: TensorLike, wanted: Wanted): SchemaResult<Tensor> {
     const need = `Dims [${dims.join(', ')}] take ${elementCount(dims)} values`;
     return refuse(`${need}, received ${data.length}`, 'data');
   }
+  const { type: given = wanted.type ?? typeOfValues([data]) } = value;
+  const type = wanted.type ?? given;
+  if (!isTensorType(type)) return refuse(expected(`one of ${TYPE_NAMES}`, type), 'type');
   // gRPC has no list for the narrow types, so a real tensor of another type is converted.
-  if (type !== wanted.type && !isTensor(value)) return refuse(expected(wanted.type, type), 'type');
-  if (type === wanted.type && type !== 'string' && type !== 'bool' && isTensor(value)) {
-    return { value: { type: wanted.type, dims, data: value.data } };
+  if (given !== type && !isTensor(value)) return refuse(expected(type, given), 'type');
+  if (given === type && type !== 'string' && type !== 'bool' && isTensor(value)) {
+    return { value: { type, dims, data: value.data } };
   }
-  const isHalf = type === 'float16' && data instanceof Uint16Array;
-  return fill(wanted.type, dims, [isHalf ? Array.from(data, float16ToNumber) : data], (at) => [
+  const isHalf = given === 'float16' && data instanceof Uint16Array;
+  return fill(type, dims, [isHalf ? Array.from(data, float16ToNumber) : data], (at) => [
     'data',
     at,
   ]);
 }
 
 function fromNested(value: unknown, wanted: Wanted): SchemaResult<Tensor> {
+  const { type } = wanted;
   // Raw bytes are not a list of small numbers, unless that is what the tensor holds.
   const isAxis = (item: unknown): item is ArrayLike<unknown> =>
     Array.isArray(item) ||
-    (wanted.type !== 'float16' && item instanceof TENSOR_ARRAYS[wanted.type]);
-  if (!isAxis(value) && (wanted.dims?.length || value === undefined || Object(value) === value)) {
+    (type
+      ? type !== 'float16' && item instanceof TENSOR_ARRAYS[type]
+      : isList(item) && !(value instanceof Uint8Array));
+  // With nothing declared, lone text is far more often a body that was not read as JSON.
+  const isStrayText = typeof value === 'string' && !type && !wanted.dims;
+  const isScalar = value !== undefined && Object(value) !== value && !isStrayText;
+  if (!isAxis(value) && (wanted.dims?.length || !isScalar)) {
     return refuse(expected('a tensor, as nested arrays or { type, dims, data }', value));
   }
   const dims: number[] = [];
@@ -103,7 +93,7 @@ function fromNested(value: unknown, wanted: Wanted): SchemaResult<Tensor> {
     }
     rows = items as ArrayLike<unknown>[];
   }
-  return fill(wanted.type, dims, rows, (at) => positionOf(at, dims));
+  return fill(type ?? typeOfValues(rows), dims, rows, (at) => positionOf(at, dims));
 }
 
 function fill(
@@ -138,18 +128,4 @@ function checkDims(dims: readonly number[], { dims: wanted }: Wanted): string | 
   const fits = (size: number, axis: number): boolean => size === -1 || size === dims[axis];
   if (!wanted || (wanted.length === dims.length && wanted.every(fits))) return undefined;
   return `Expected dims [${wanted.join(', ')}], received [${dims.join(', ')}]`;
-}
-
-function checkOptions(options: Wanted | undefined): void {
-  const { type, dims, ...others } = options ?? ({} as Wanted);
-  const [unknown] = Object.keys(others);
-  if (unknown) throw new TypeError(`io.tensor() has no option "${unknown}". It has type, dims.`);
-  if (!Object.hasOwn(TENSOR_ARRAYS, type)) {
-    const types = Object.keys(TENSOR_ARRAYS).join(', ');
-    throw new TypeError(`io.tensor()'s type must be one of ${types}; not ${type}.`);
-  }
-  const isLength = (size: number): boolean => Number.isInteger(size) && size >= -1;
-  if (dims !== undefined && !(Array.isArray(dims) && dims.every(isLength))) {
-    throw new TypeError(`io.tensor()'s dims must be a list of lengths, with -1 for any length.`);
-  }
 }
