@@ -12,7 +12,7 @@ import { provideTools } from './test-tools.mjs';
 /** A line of mocha's summary, after turbo's `package:task:` prefix. */
 const SUMMARY = /^\S+: {3}(\d+) (passing \(\w+\)|failing)$/;
 // More files than cores, since the fault tests spend most of their time waiting.
-const jobs = Math.min(2 * availableParallelism() + 1, 8);
+const jobs = Math.min(2 * availableParallelism(), 8);
 
 const totals = { passed: 0, failed: 0 };
 

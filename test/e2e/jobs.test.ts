@@ -190,7 +190,9 @@ onBothTransports('jobs', (transport) => {
       const bystander = await submit('work', { gate: gate.path });
       await began(bystander.id);
       const poison = await submit('work', { crash: true });
-      await eventually(() => logged('attempt', bystander.id).length === 3, { timeoutMs: 50_000 });
+      // Its second attempt may die before it has logged.
+      const isOnLastAttempt = () => logged('attempt', bystander.id).at(-1)!.attempt === 3;
+      await eventually(isOnLastAttempt, { timeoutMs: 50_000 });
       gate.open();
       const { attempts, error } = await reaches(poison.id, 'failed');
       assert.deepEqual([attempts, error!.code], [3, 'replica_lost']);

@@ -13,6 +13,11 @@ import { Probe } from './probe.js';
 
 const SECRET = 'dummy-Secret/7';
 
+/** By default the server gives a handshake 2 s, which a starting process may need for itself. */
+const tlsConfig = (cert: string, key: string, verify: boolean) => `
+  tls { cert_file: "${cert}", key_file: "${key}", ca_file: "${cert}", verify: ${verify}, timeout: 30 }
+`;
+
 async function assertRefused(cluster: Cluster, env: NodeJS.ProcessEnv, cause: RegExp) {
   const { code, output } = await (await cluster.launch('agent', { env })).exited;
   assert.equal(code, 1);
@@ -25,10 +30,7 @@ describe('secured NATS', function () {
   it('carries a cluster with a credentials file and a client certificate, and not without', async () => {
     const { cert, key } = await makeCertificate();
     const { config, file } = makeCredentials();
-    const nats = await startNats({
-      config,
-      args: ['--tlsverify', '--tlscacert', cert, '--tlscert', cert, '--tlskey', key],
-    });
+    const nats = await startNats({ config: config + tlsConfig(cert, key, true) });
     const cluster = await emptyCluster({
       env: {
         TROUPE_NATS: `tls://127.0.0.1:${nats.port}`,
@@ -50,7 +52,8 @@ describe('secured NATS', function () {
   it('carries a cluster with a password and TLS, refuses wrong ones, and shows no secret', async () => {
     const { cert, key } = await makeCertificate();
     const nats = await startNats({
-      args: ['--user', 'troupe', '--pass', SECRET, '--tls', '--tlscert', cert, '--tlskey', key],
+      config: tlsConfig(cert, key, false),
+      args: ['--user', 'troupe', '--pass', SECRET],
     });
     const redis = await startRedis({ args: ['--requirepass', SECRET] });
     const natsUrl = (password: string) =>

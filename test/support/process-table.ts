@@ -27,11 +27,12 @@ export function isAlive(pid: number): boolean {
   return HAS_PROC ? fromProc(pid).length > 0 : fromPs().some((entry) => entry.pid === pid);
 }
 
+/** 0 for a process that is exiting, which has no memory left to report. */
 export function residentBytes(pid: number): number {
   const kibibytes = HAS_PROC
-    ? /VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))![1]
+    ? /VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]
     : execFileSync('ps', ['-o', 'rss=', '-p', String(pid)], { encoding: 'utf8' });
-  return Number(kibibytes) * 1024;
+  return Number(kibibytes ?? 0) * 1024;
 }
 
 function fromProc(pid: number): ProcessEntry[] {
