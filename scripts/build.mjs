@@ -108,9 +108,10 @@ function writeBundles(files) {
 }
 
 function copyAssets() {
+  const filter = (path) => basename(path) !== '__pycache__';
   for (const name of readdirSync(join(ROOT, 'packages'))) {
     const assets = join(ROOT, 'packages', name, 'assets');
-    if (existsSync(assets)) cpSync(assets, join(DIST, 'assets'), { recursive: true });
+    if (existsSync(assets)) cpSync(assets, join(DIST, 'assets'), { recursive: true, filter });
   }
 }
 

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { stripVTControlCharacters } from 'node:util';
 import { prepareClone } from './prepare-clone.mjs';
+import { providePython } from './python-tools.mjs';
 import { ROOT } from './root.mjs';
 import { provideTools } from './test-tools.mjs';
 
@@ -40,6 +41,8 @@ async function runTask(args, env) {
 
 prepareClone();
 const env = { ...process.env, PATH: provideTools() };
+providePython();
+if (process.argv.includes('--setup-only')) process.exit();
 // These mostly wait out real timeouts, so they share the time of the others.
 const patient = runTask(['//#test:patient', '--log-order=grouped'], env);
 // One mocha runs all the packages' tests: one for each would load the same sources 13 times.

@@ -11,6 +11,7 @@ export { freePort, isFree, isListening } from './ports.js';
 export { execute, succeed, TestProcess } from './process.js';
 export { isAlive, residentBytes } from './process-table.js';
 export { fixture, ROOT, TemporaryFolder, temporaryProject } from './project.js';
+export { PYTHON, UV, wheel, withOnlyUv } from './python.js';
 export { exchange, rawRequest } from './raw-http.js';
 export { Server, startNats, startRedis } from './servers.js';
 export { CLI, TroupeProcess, troupe } from './troupe.js';
