@@ -74,6 +74,7 @@ export class Agent implements Member {
       transport,
       starts: new StartQueue(availableParallelism()),
       reaper: new Reaper(launch.transport.kind === 'local' ? launch.transport.folder : undefined),
+      log,
       onRecord: (record) => {
         sink(`${JSON.stringify(record)}\n`);
         this.#unsentLog.add(record);

@@ -17,7 +17,7 @@ export function whenOffCpu(pid: number, callBack: () => void): () => void {
   let lastTicks = 0;
   const timer = setInterval(() => {
     watchedMs += SAMPLE_PERIOD_MS;
-    const use = readCpuUse(pid);
+    const use = withChildren(pid);
     const isBusy = use
       ? (use.runnable || use.ticks - lastTicks >= BUSY_TICKS) && watchedMs < MAX_BUSY_MS
       : watchedMs < ASSUMED_BUSY_MS;
@@ -29,8 +29,31 @@ export function whenOffCpu(pid: number, callBack: () => void): () => void {
   return () => clearInterval(timer);
 }
 
+interface CpuUse {
+  runnable: boolean;
+  ticks: number;
+}
+
+/** A replica sits idle while its Python process imports a library. */
+function withChildren(pid: number): CpuUse | undefined {
+  const uses = [pid, ...childrenOf(pid)].flatMap((each) => readCpuUse(each) ?? []);
+  if (uses.length === 0) return undefined;
+  const ticks = uses.reduce((sum, use) => sum + use.ticks, 0);
+  return { runnable: uses.some(({ runnable }) => runnable), ticks };
+}
+
+function childrenOf(pid: number): number[] {
+  try {
+    return (readFileSync(`/proc/${pid}/task/${pid}/children`, 'latin1').match(/\d+/g) ?? []).map(
+      Number,
+    );
+  } catch {
+    return [];
+  }
+}
+
 /** `runnable` tells a process that is starved of the CPU from one that has no use for it. */
-function readCpuUse(pid: number): { runnable: boolean; ticks: number } | undefined {
+function readCpuUse(pid: number): CpuUse | undefined {
   try {
     const stat = readFileSync(`/proc/${pid}/stat`, 'latin1');
     // The fields of proc_pid_stat(5), from the third on. The second, a name, may hold spaces.

@@ -1,4 +1,5 @@
 import type { Launch } from '@troupe/protocol/agent/messages';
+import type { Logger } from '@troupe/shared/log/logger';
 import type { LogRecord } from '@troupe/shared/log/record';
 import type { Series } from '@troupe/shared/metrics/series';
 import type { Transport } from '@troupe/transport/transport';
@@ -17,6 +18,7 @@ export interface ReplicaSurroundings {
   starts: StartQueue;
   reaper: Reaper;
   transport: Pick<Transport, 'vouch'>;
+  log: Logger;
   onRecord(record: LogRecord): void;
   onSeries(replica: string, series: Series[]): void;
   /** Something has happened that the controller should hear of at once. */

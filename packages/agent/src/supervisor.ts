@@ -30,6 +30,8 @@ export class Supervisor {
   #turn: Turn | undefined;
   #process: ReplicaProcess | undefined;
   #drain: Drain | undefined;
+  #startupTimer: NodeJS.Timeout | undefined;
+  #isFindingPython = false;
 
   constructor(
     public order: ReplicaOrder,
@@ -106,17 +108,18 @@ export class Supervisor {
     return this.report.state === 'STARTING';
   }
 
+  readonly #showProgress = (message: string): void => {
+    if (this.#starting) this.report.message = message;
+  };
+
   /** Runs one process to its exit, and resolves with how it ended. */
   async #run(): Promise<string> {
     const { around, order } = this;
-    const showProgress = (message: string): void => {
-      if (this.#starting) this.report.message = message;
-    };
-    const projectFolder = await around.releases.prepare(order.build.source, showProgress);
+    const projectFolder = await around.releases.prepare(order.build.source, this.#showProgress);
     const turn = around.starts.join(`${order.application}/${order.spec.name}`);
     this.#turn = turn;
     try {
-      if (!turn.granted) showProgress('waiting for its turn to start');
+      if (!turn.granted) this.#showProgress('waiting for its turn to start');
       if (this.#starting) await turn.ready;
       return this.#starting ? await this.#runProcess(projectFolder, turn) : '';
     } finally {
@@ -133,7 +136,10 @@ export class Supervisor {
       env,
       output: this.#log,
       reaper: around.reaper,
-      onMessage: (message) => this.#receive(message),
+      onMessage: (message) => {
+        if (message.type === 'find_python') void this.#findPython(projectFolder, env);
+        else this.#receive(message);
+      },
     });
     this.#process = child;
     void child.ended.then(around.transport.vouch(order.id));
@@ -142,19 +148,37 @@ export class Supervisor {
     const agentVersion = installation().version;
     const launch = { ...around.launch, order, projectFolder, routes: this.#routes, agentVersion };
     const secrets = order.spec.jobs && this.#log.secrets;
-    child.send({ type: 'launch', launch: { ...launch, secrets } });
+    child.send({ type: 'launch', launch: { ...launch, secrets, findsPython: true } });
 
     const stopWatchingCpu = whenOffCpu(child.pid, turn.end);
     const { startupTimeoutMs } = order.spec;
-    const startupTimer = setTimeout(() => {
-      if (!this.#starting || around.launch.inspect) return;
+    this.#startupTimer = setTimeout(() => {
+      if (!this.#starting || this.#isFindingPython || around.launch.inspect) return;
       this.stop('start_failed', `It was not ready within startupTimeoutMs (${startupTimeoutMs})`);
     }, startupTimeoutMs);
     const ending = await child.ended;
     stopWatchingCpu();
-    clearTimeout(startupTimer);
+    clearTimeout(this.#startupTimer);
     this.#process = undefined;
     return ending;
+  }
+
+  /** An install has a time limit of its own, so `startupTimeoutMs` runs from the answer. */
+  async #findPython(projectFolder: string, env: NodeJS.ProcessEnv): Promise<void> {
+    if (this.#isFindingPython) return;
+    this.#isFindingPython = true;
+    const { findPython } = await import('./python/find-python.js');
+    const answer = await findPython(this.around, {
+      source: this.order.build.source,
+      projectFolder,
+      env,
+      onProgress: this.#showProgress,
+      warn: (text) => this.#log.write('warn', text),
+    });
+    this.#isFindingPython = false;
+    this.#showProgress('');
+    if (this.#starting) this.#startupTimer?.refresh();
+    this.#process?.send(answer);
   }
 
   /** A replica may be of a later version than its agent, so unknown messages are ignored. */

@@ -43,6 +43,20 @@ describe('taking a snapshot', () => {
     assert.deepEqual(pathsOf(await take(folder, exclude)), ['.troupeignore', 'app.ts']);
   });
 
+  it('never ships bytecode or a virtual environment, under any name', async () => {
+    const elsewhere = new TemporaryFolder(empty('pyvenv.cfg'));
+    const folder = new TemporaryFolder({
+      ...empty('model.py', 'venv/ours.py', 'a/__pycache__/model.pyc'),
+      ...empty('py311/pyvenv.cfg', 'a/conda/conda-meta/history', 'a/conda/bin/python'),
+      'py311/lib/big.so': Buffer.alloc(2 * 1024 * 1024),
+      '.troupeignore': '!__pycache__\npy311',
+    });
+    symlinkSync(elsewhere.root, folder.path('.venv'));
+    const snapshot = await take(folder);
+    assert.deepEqual(pathsOf(snapshot), ['.troupeignore', 'model.py', 'venv/ours.py']);
+    assert.deepEqual([snapshot.links, snapshot.leftOut], [[], []]);
+  });
+
   it('reads ignore files as git does, however they were saved', async () => {
     const snapshot = await snapshotOf({
       ...empty('a.log', 'a.LOG', 'out/x', 'sub/out', 'sub/keep.log', 'sub/own', 'own', '...'),

@@ -7,7 +7,7 @@ import { messageOf } from '@troupe/shared/errors/thrown';
 import type { Logger } from '@troupe/shared/log/logger';
 import type { Store } from '@troupe/store/store';
 import { makeFolderOnce, removeFolder } from './atomic-folder.js';
-import { linkedFolders } from './linked-folders.js';
+import { linkedFolders, noteLinked } from './linked-folders.js';
 import { providePackages } from './provide-packages.js';
 import { unpack } from './unpack.js';
 
@@ -25,6 +25,10 @@ interface Preparation {
   lastMessage?: string;
 }
 
+function keyOf(source: Source): string {
+  return source.kind === 'snapshot' ? source.hash : source.path;
+}
+
 /**
  * The releases unpacked on this machine, under `releases/`, and their packages, under `packages/`.
  */
@@ -32,11 +36,11 @@ export class ReleaseFolders {
   readonly #releases: string;
   readonly #packages: string;
   readonly #preparing = new Map<string, Preparation>();
-  /** By snapshot, every folder that its replicas may be reading. */
+  /** By `keyOf` a source, every folder that its replicas may be reading. */
   readonly #inUse = new Map<string, Set<string>>();
 
   constructor(
-    stateDir: string,
+    readonly stateDir: string,
     private readonly store: () => Promise<Store>,
     private readonly log: Logger,
   ) {
@@ -69,15 +73,26 @@ export class ReleaseFolders {
     return preparation.project;
   }
 
+  /** The place for a Python environment of this name, which stays for as long as the source does. */
+  async reserveForPython(source: Source, name: string): Promise<string> {
+    const folder = join(this.#packages, name);
+    this.#use(keyOf(source), [folder]);
+    if (source.kind === 'snapshot')
+      await noteLinked(this.#folderOf(source.hash), [folder], 'python');
+    await this.#touch();
+    return folder;
+  }
+
   /** Removes what is not kept, and that no agent has used for an hour. It never rejects. */
   async prune(kept: readonly Source[]): Promise<void> {
+    const keys = new Set(kept.map(keyOf));
     const hashes = new Set(
       kept.flatMap((source) => (source.kind === 'snapshot' ? source.hash : [])),
     );
     // What has only now fallen out of use starts its hour here.
     await this.#touch();
-    for (const hash of this.#inUse.keys()) {
-      if (!hashes.has(hash) && !this.#preparing.has(hash)) this.#inUse.delete(hash);
+    for (const key of this.#inUse.keys()) {
+      if (!keys.has(key) && !this.#preparing.has(key)) this.#inUse.delete(key);
     }
     for (const hash of hashes) await this.#useAsLinked(hash);
     await this.#touch();
@@ -111,8 +126,8 @@ export class ReleaseFolders {
     }
   }
 
-  #use(hash: string, folders: readonly string[]): void {
-    this.#inUse.set(hash, new Set([...(this.#inUse.get(hash) ?? []), ...folders]));
+  #use(key: string, folders: readonly string[]): void {
+    this.#inUse.set(key, new Set([...(this.#inUse.get(key) ?? []), ...folders]));
   }
 
   /** The release may have been prepared before this agent started, or by another. */

@@ -27,7 +27,14 @@ export interface Launch {
   agentVersion?: string;
   /** The values that its log is cleared of, and so must its jobs' stored errors be. */
   secrets?: string[];
+  /** The agent answers `find_python`. An older one would leave the replica waiting. */
+  findsPython?: true;
 }
+
+/** The answer to `find_python`. `source` is a phrase for the log, such as "python3 on PATH". */
+export type PythonAnswer =
+  | { type: 'python'; interpreter: string; source: string }
+  | { type: 'python_missing'; cause: string };
 
 export type ToReplica =
   | { type: 'launch'; launch: Launch }
@@ -35,7 +42,8 @@ export type ToReplica =
   | { type: 'routes'; routes: Route[] }
   | { type: 'drain' }
   /** The drain is out of time: fail what is left and exit, since a kill follows. */
-  | { type: 'cut'; cause: string };
+  | { type: 'cut'; cause: string }
+  | PythonAnswer;
 
 export interface ReplicaVitals extends Pick<ReplicaReport, 'ongoing' | 'waiting' | 'configured'> {
   type: 'vitals';
@@ -53,6 +61,8 @@ export type FromReplica =
   | { type: 'tearing_down' }
   /** Sent before a call that moves the latest deadline starts, since it may block the loop. */
   | { type: 'busy'; busyForMs: number }
+  /** The answer may wait for an install. After `python_missing`, the replica may ask again. */
+  | { type: 'find_python' }
   /** The replica cannot go on. Unless it exits by itself, the agent drains it. */
   | { type: 'failing'; reason: Exclude<ExitReason, 'stopped'>; message: string };
 

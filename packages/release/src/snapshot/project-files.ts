@@ -2,6 +2,7 @@ import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { formatBytes } from '@troupe/shared/bytes/format-bytes';
 import { OperatorError } from '@troupe/shared/errors/operator-error';
+import { isMadeByPython } from '../python/made-by-python.js';
 import { isInsidePath, MAX_SNAPSHOT_BYTES, type SnapshotLink } from './file-list.js';
 import { IgnoreRules, isNeverShipped } from './ignore-rules.js';
 import { pathFrom } from './package-json.js';
@@ -40,6 +41,7 @@ export function listProjectFiles(
   const entriesOf = (prefix: string) =>
     readdirSync(join(root, prefix), { withFileTypes: true })
       .filter(({ name }) => !isNeverShipped(name) && !excluded.has(join(root, prefix, name)))
+      .filter((entry) => entry.isFile() || !isMadeByPython(join(root, prefix, entry.name)))
       .sort((a, b) => (a.name < b.name ? -1 : 1));
 
   const noteIgnored = (path: string, isFolder: boolean): void => {
