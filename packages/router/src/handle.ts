@@ -1,7 +1,6 @@
 import type { Route } from '@troupe/protocol/control/routes';
 import { type Caller, type CallSettings, startHandleCall } from './handle-call.js';
 import type { Router } from './router.js';
-import type { ValueCall } from './value-call.js';
 
 export interface HandleTarget {
   deployment: string;
@@ -64,14 +63,21 @@ function checkSettings(settings: CallSettings): CallSettings {
   return settings;
 }
 
+interface PendingValue {
+  value: Promise<unknown>;
+  abort(reason: Error): void;
+}
+
 /** The caller cannot know yet whether the method streams, so the result serves both ways. */
-function awaitableAndIterable(pending: ValueCall): Promise<unknown> & AsyncIterable<unknown> {
+export function awaitableAndIterable(
+  pending: PendingValue,
+): Promise<unknown> & AsyncIterable<unknown> {
   const result = pending.value as Promise<unknown> & AsyncIterable<unknown>;
   result[Symbol.asyncIterator] = () => iterate(pending);
   return result;
 }
 
-function iterate(pending: ValueCall): AsyncIterableIterator<unknown> {
+function iterate(pending: PendingValue): AsyncIterableIterator<unknown> {
   let source: AsyncIterator<unknown> | undefined;
   const opened = pending.value.then((value) => {
     const iterable = Symbol.asyncIterator in Object(value) ? value : once(value);

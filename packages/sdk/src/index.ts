@@ -17,4 +17,5 @@ export { io } from './io/io.js';
 export { jobs } from './jobs/host.js';
 export { type JobFunction, type JobRun, job, type SubmitOptions } from './jobs/job.js';
 export type { Middleware } from './middleware.js';
+export { type Python, type PythonOptions, python } from './python.js';
 export type { Context, Locals } from './scope.js';

@@ -56,6 +56,8 @@ export interface Scope {
   /** The request's span, in the form of `Query.trace`, while tracing is on. */
   readonly trace: string | undefined;
   readonly batchHost: BatchHost;
+  /** Checks both arguments, which come from user code as they are. */
+  makePython(target: string, options: object): Promise<object>;
 }
 
 /** What a batch needs from the replica that it runs in. */

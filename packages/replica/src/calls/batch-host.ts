@@ -61,6 +61,8 @@ export class ReplicaBatchHost implements BatchHost {
     });
     scope.span = span;
     const batch = { method, scopes: requests.map((request) => request.scope as WorkScope) };
+    scope.instance = first?.instance;
+    if (first) scope.batchOf = batch.scopes;
     this.running.add(batch);
     try {
       return await scopeStorage.run(scope, () => (span ? span.run(work) : work()));

@@ -46,6 +46,7 @@ export class MethodCall {
     const { query } = invocation;
     const { instance } = checkout;
     this.checkout = checkout;
+    invocation.instance = instance;
     const method = checkout.method ?? resolveMethod(instance, query);
     this.method = method;
     const decoded = method.mounted

@@ -20,6 +20,7 @@ export interface ScopeHome {
   middleware: readonly Middleware[] | undefined;
   log: Logger;
   batchHost: BatchHost;
+  makePython(target: string, options: object, caller: WorkScope): Promise<object>;
 }
 
 export type ScopeRequest = Pick<
@@ -35,6 +36,12 @@ export class WorkScope implements Scope, Caller {
   cancellation: Error | undefined = undefined;
   span: Span | undefined = undefined;
   heldActors: string[] | undefined = undefined;
+  /** The instance of the user's class that the work is for, once there is one. */
+  instance: object | undefined = undefined;
+  /** For a batch, the requests that it serves. */
+  declare batchOf?: readonly WorkScope[];
+  /** For work that loads a model, until when it may block. */
+  declare loadDeadline?: number;
   /** Unset until user code asks for them. */
   responseHeaders: Headers | undefined = undefined;
   #locals: Locals | undefined;
@@ -107,6 +114,10 @@ export class WorkScope implements Scope, Caller {
 
   get logFields(): { requestId: string; traceId: string | undefined } {
     return { requestId: this.requestId, traceId: this.span?.traceId };
+  }
+
+  makePython(target: string, options: object): Promise<object> {
+    return this.home.makePython(target, options, this);
   }
 
   onCancel(listener: (reason: Error) => void): () => void {

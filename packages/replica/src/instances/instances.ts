@@ -52,4 +52,6 @@ export interface InstanceHost extends ScopeHome {
   /** Both run in a scope of their own, with this key, which no caller can cancel. */
   construct(key?: string): object;
   runHook(instance: object, hook: Hook, key?: string, ...args: unknown[]): Promise<void>;
+  /** Unset until the application first calls `python()`. */
+  readonly python: { release(instance: object, key?: string): Promise<void> } | undefined;
 }

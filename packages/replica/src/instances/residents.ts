@@ -114,7 +114,10 @@ export class Residents {
 
   async #start(instance: object, key: string, steps?: LoadSteps): Promise<void> {
     const { host } = this;
-    await host.runHook(instance, 'setup', key);
+    await host.runHook(instance, 'setup', key).catch(async (error: unknown) => {
+      await this.#releasePython(key, instance);
+      throw error;
+    });
     try {
       steps?.afterHook(instance);
       // `runHook` skips an instance that is loading, so a `userConfig` that changes now is seen here.
@@ -148,9 +151,18 @@ export class Residents {
     return unloaded;
   }
 
-  /** Bounded in time, because other keys wait for the room. */
+  /** Each step is bounded in time, because other keys wait for the room. */
   async #tearDown(key: string, instance: object, hooks?: Promise<unknown>): Promise<void> {
-    if (!('teardown' in instance)) return;
+    if ('teardown' in instance) await this.#runTeardown(key, instance, hooks);
+    if (this.host.python) await this.#releasePython(key, instance);
+  }
+
+  async #releasePython(key: string, instance: object): Promise<void> {
+    const { python, spec } = this.host;
+    if (python) await finishesWithin(python.release(instance, key), spec.gracefulShutdownTimeoutMs);
+  }
+
+  async #runTeardown(key: string, instance: object, hooks?: Promise<unknown>): Promise<void> {
     const { host } = this;
     const limitMs = host.spec.gracefulShutdownTimeoutMs;
     try {

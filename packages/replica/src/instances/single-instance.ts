@@ -16,6 +16,7 @@ export function singleInstance(host: InstanceHost): Instances {
     acquire: () => checkout,
     reconfigure,
     checkHealth: () => host.runHook(instance, 'checkHealth'),
-    teardown: () => host.runHook(instance, 'teardown'),
+    teardown: () =>
+      host.runHook(instance, 'teardown').finally(() => host.python?.release(instance)),
   };
 }

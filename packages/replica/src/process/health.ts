@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { finishesWithin } from '@troupe/shared/async/deferred';
 import { messageOf } from '@troupe/shared/errors/thrown';
 import type { CallServer } from '../calls/call-server.js';
-import type { InstanceHost, Instances } from '../instances/instances.js';
+import type { Instances } from '../instances/instances.js';
 import type { ReplicaHost } from './replica-host.js';
 
 const FAILURES_TO_REPLACE = 3;
@@ -28,7 +28,7 @@ export function watchHealth(
 }
 
 async function keepChecking(
-  host: InstanceHost,
+  host: ReplicaHost,
   instances: Instances,
   server: CallServer,
 ): Promise<Verdict | undefined> {
@@ -52,15 +52,18 @@ async function watchForHangs(host: ReplicaHost, server: CallServer): Promise<Ver
   return undefined;
 }
 
-async function runCheck({ spec }: InstanceHost, instances: Instances): Promise<string | undefined> {
-  const timeoutMs = spec.healthCheckTimeoutMs;
+async function runCheck(host: ReplicaHost, instances: Instances): Promise<string | undefined> {
+  const timeoutMs = host.spec.healthCheckTimeoutMs;
+  const beganAt = performance.now();
   try {
     const check = instances.checkHealth();
     // The wait is made of ten timers. A handler that blocks the loop then uses up one of them, and
     // the check still gets the rest of its time.
     const steps = 10;
-    for (let step = 0; step < steps; step++) {
+    for (let step = 0; step < steps; ) {
       if (await finishesWithin(check, timeoutMs / steps)) return undefined;
+      // The check may be waiting its turn in Python, behind a computation that still has time.
+      if (busySince(host) >= beganAt) step++;
     }
     return `checkHealth() took more than ${timeoutMs} ms`;
   } catch (error) {
@@ -72,8 +75,10 @@ async function runCheck({ spec }: InstanceHost, instances: Instances): Promise<s
  * Work is hung once it is a health timeout past its callers' deadlines. It matters when it holds
  * what other calls need: a batch function, a key's instance, a job's place, or much of the slots or the memory.
  */
-function findHang({ spec, batchHost }: ReplicaHost, server: CallServer): string | undefined {
-  const overdueBy = performance.now() - spec.healthCheckTimeoutMs;
+function findHang(host: ReplicaHost, server: CallServer): string | undefined {
+  const { spec, batchHost, python } = host;
+  if (python?.isStuck) return 'Python is stuck in a call, long past its deadline';
+  const overdueBy = Math.min(performance.now() - spec.healthCheckTimeoutMs, busySince(host));
   for (const { method, scopes } of batchHost.running) {
     if (scopes.length === 0 || scopes.some(({ deadline }) => deadline >= overdueBy)) continue;
     return `A batch of ${method} is hung, long past its callers' deadlines`;
@@ -85,4 +90,8 @@ function findHang({ spec, batchHost }: ReplicaHost, server: CallServer): string 
     (hung.length > 0 && (spec.actor ?? spec.multiplex) !== undefined) ||
     hung.reduce((sum, { query }) => sum + query.body.length, 0) > MAX_HUNG_BODY_BYTES;
   return blocksOthers ? `${hung.length} calls are hung, long past their deadlines` : undefined;
+}
+
+function busySince({ python }: ReplicaHost): number {
+  return python?.busySince ?? Number.POSITIVE_INFINITY;
 }

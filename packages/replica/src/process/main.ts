@@ -57,6 +57,9 @@ async function run(launch: Launch): Promise<void> {
     else if (message.type === 'spec') replica.setSpec(message.spec, message.release);
     else if (message.type === 'drain') drainRequested.resolve();
     else if (message.type === 'cut') cut.resolve(message.cause);
+    else if (message.type === 'python' || message.type === 'python_missing') {
+      replica.hearOfPython(message);
+    }
   };
   replica.setRoutes(launch.routes);
   const started = replica.start();

@@ -1,4 +1,4 @@
-import type { Launch } from '@troupe/protocol/agent/messages';
+import type { FromReplica, Launch } from '@troupe/protocol/agent/messages';
 import { chooseRequestId } from '@troupe/protocol/call/request-id';
 import type { DeploymentSpec } from '@troupe/protocol/control/application';
 import type { Route } from '@troupe/protocol/control/routes';
@@ -19,6 +19,7 @@ import { WorkScope } from '../calls/work-scope.js';
 import type { InstanceHost } from '../instances/instances.js';
 import type { ReplicaJobs } from '../jobs/replica-jobs.js';
 import type { Blueprint } from '../loading/graph.js';
+import type { PythonHost } from '../python/python-host.js';
 
 export interface HostParts {
   launch: Launch;
@@ -27,6 +28,7 @@ export interface HostParts {
   routers: Routers;
   scheduler: Scheduler;
   log: Logger;
+  tell(message: FromReplica): void;
   onLoadsChanged(): void;
 }
 
@@ -47,6 +49,7 @@ export class ReplicaHost implements InstanceHost {
   readonly loads = new Set<{ deadline: number }>();
   /** Only in an application that has jobs. */
   jobs: ReplicaJobs | undefined;
+  python: PythonHost | undefined;
   #store: Promise<Store> | undefined;
 
   constructor(private readonly parts: HostParts) {
@@ -70,6 +73,12 @@ export class ReplicaHost implements InstanceHost {
     return this.#store;
   }
 
+  async makePython(target: string, options: object, caller: WorkScope): Promise<object> {
+    const { PythonHost } = await import('../python/python-host.js');
+    this.python ??= new PythonHost(this, this.parts.launch, this.parts.tell);
+    return this.python.make(target, options, caller);
+  }
+
   construct(key?: string): object {
     const { blueprint, routers } = this.parts;
     const handleTo = (deployment: string): object =>
@@ -79,7 +88,9 @@ export class ReplicaHost implements InstanceHost {
         caller: () => scopeStorage.getStore() as WorkScope | undefined,
         submitJob: this.jobs?.submitThrough.bind(this.jobs),
       });
-    const instance = this.#inOwnScope('constructor', key, () => blueprint.construct(handleTo));
+    const instance = scopeStorage.run(this.#ownScope('constructor', key), () =>
+      blueprint.construct(handleTo),
+    );
     this.batchHost.learnNames(instance);
     this.jobs?.learnNames(instance, key);
     return instance;
@@ -89,23 +100,26 @@ export class ReplicaHost implements InstanceHost {
     const implementation: unknown = Reflect.get(instance, hook);
     if (typeof implementation !== 'function') return;
     const load = { deadline: performance.now() + this.spec.startupTimeoutMs };
+    const scope = this.#ownScope(hook, key);
+    scope.instance = instance;
     // Actors load by the thousand, and hold no models, so their calls' deadlines cover them.
     if ((hook === 'setup' || hook === 'reconfigure') && !this.spec.actor) {
+      scope.loadDeadline = load.deadline;
       this.loads.add(load);
       this.parts.onLoadsChanged();
     }
     try {
-      await this.#inOwnScope(hook, key, () => Reflect.apply(implementation, instance, args));
+      await scopeStorage.run(scope, () => Reflect.apply(implementation, instance, args));
     } finally {
       if (this.loads.delete(load)) this.parts.onLoadsChanged();
     }
   }
 
-  #inOwnScope<Result>(method: string, key: string | undefined, work: () => Result): Result {
+  #ownScope(method: string, key: string | undefined): WorkScope {
     const scope = new WorkScope(this, { requestId: chooseRequestId(), method, headers: '', key });
     // An actor's setup() runs while a call holds its key, so a handle call from it back to that key
     // has to be refused as a deadlock too.
     scope.heldActors = (scopeStorage.getStore() as WorkScope | undefined)?.heldActors;
-    return scopeStorage.run(scope, work);
+    return scope;
   }
 }

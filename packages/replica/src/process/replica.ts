@@ -16,6 +16,7 @@ import { makeInstances } from '../instances/make-instances.js';
 import type { ReplicaJobs } from '../jobs/replica-jobs.js';
 import { describeUserError } from '../loading/describe-error.js';
 import type { Graph } from '../loading/graph.js';
+import type { InterpreterNews } from '../python/python-host.js';
 import { watchHealth } from './health.js';
 import { ReplicaHost } from './replica-host.js';
 import { Vitals } from './vitals.js';
@@ -66,6 +67,7 @@ export class Replica {
       routers,
       scheduler,
       log,
+      tell,
       onLoadsChanged,
     });
     this.#configured = { hash: shortHash(spec.userConfig) };
@@ -100,6 +102,8 @@ export class Replica {
     this.tell({ type: 'ready', version: installation().version });
     void watchHealth(this.#host, this.#instances, this.#server).then((verdict) => {
       if (verdict) this.tell({ type: 'failing', ...verdict });
+      // A drain would only keep its other calls waiting.
+      if (this.#host.python?.isStuck) this.#host.python.process?.abort();
     });
   }
 
@@ -108,6 +112,10 @@ export class Replica {
     this.#host.ownRoute = routes.find((route) => route.deployment === deployment);
     this.#host.jobs?.followRoute();
     this.#routers.update(routes.filter((route) => spec.dependencies.includes(route.deployment)));
+  }
+
+  hearOfPython(news: InterpreterNews): void {
+    this.#host.python?.hear(news);
   }
 
   setSpec(spec: DeploymentSpec, release: string = this.#host.release): void {
@@ -149,6 +157,7 @@ export class Replica {
     await this.#instances.teardown().catch((error: unknown) => {
       this.log.error(`teardown() threw: ${describeUserError(error)}`);
     });
+    await this.#host.python?.stop();
   }
 
   async #reconfigure(): Promise<void> {

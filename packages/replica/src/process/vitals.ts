@@ -51,7 +51,9 @@ export class Vitals {
 
   /** Reads Troupe's metrics and the application's, for the next report. */
   async collect(): Promise<void> {
-    this.#series.setAll(await this.sources.host.recorder.read());
+    const { python, recorder } = this.sources.host;
+    void python?.process?.measure();
+    this.#series.setAll(await recorder.read());
     await this.#readUserMetrics();
   }
 
@@ -78,6 +80,7 @@ export class Vitals {
       now,
     );
     const { user, system } = process.cpuUsage();
+    const python = host.python?.process?.usage;
     const ongoing = running() + calls.filter(({ session }) => !session.takesSlots).length;
     this.tell({
       type: 'vitals',
@@ -86,8 +89,8 @@ export class Vitals {
       configured: configured(),
       busyForMs: this.#busyUntil - now,
       usage: {
-        memoryBytes: process.memoryUsage.rss(),
-        cpuSeconds: (user + system) / 1e6,
+        memoryBytes: process.memoryUsage.rss() + (python?.memoryBytes ?? 0),
+        cpuSeconds: (user + system) / 1e6 + (python?.cpuSeconds ?? 0),
         eventLoopDelaySeconds: this.#loopDelayMs / 1000,
       },
       demand: routers.takeDemand(),

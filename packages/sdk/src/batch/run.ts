@@ -1,3 +1,4 @@
+import { isTensor } from '@troupe/protocol/codec/tensor';
 import { currentScope } from '../scope.js';
 import { hostOf } from './host.js';
 import { type Item, totalSize } from './item.js';
@@ -77,7 +78,11 @@ function isThenable(value: unknown): boolean {
 function assertOneEach(outputs: unknown, count: number): asserts outputs is ArrayLike<unknown> {
   const isList = Array.isArray(outputs) || (ArrayBuffer.isView(outputs) && 'length' in outputs);
   if (isList && outputs.length === count) return;
-  const kind = outputs === null ? 'null' : typeof outputs;
+  const kind = isTensor(outputs)
+    ? 'one tensor: from Python, return array.tolist() or list(array)'
+    : outputs === null
+      ? 'null'
+      : typeof outputs;
   throw new WrongOutputsError(
     `The batch function must return an array of ${count}: one output for each input, discarded ` +
       `ones too. It returned ${isList ? `an array of ${outputs.length}` : kind}.`,

@@ -1,0 +1,1 @@
+"""Runs what its replica asks for. Admission, deadlines and batching stay in the replica."""
