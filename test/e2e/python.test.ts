@@ -151,8 +151,8 @@ onBothTransports('a Python class', (transport) => {
         [2, 5],
       ],
     );
-    const inputs = [{ name: 'input', datatype: 'FP32', shape: [2, 1], data: [1, 2.5] }];
-    const { outputs } = await cluster.call('/v2/models/double/infer', { inputs });
+    const inputs = [{ name: 'x', datatype: 'FP32', shape: [2, 1], data: [1, 2.5] }];
+    const { outputs } = await cluster.call('/v2/models/twice/infer', { inputs });
     assert.deepEqual(
       [outputs[0].shape, outputs[0].data],
       [

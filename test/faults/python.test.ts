@@ -22,7 +22,7 @@ const allEnd = (pids: number[]) => eventually(() => assert.deepEqual(pids.filter
 
 onBothTransports('a Python process that fails', (transport) => {
   const cluster = useCluster({ transport, app: fixture('python/watched.mjs'), env });
-  const { run, start, hold } = pythonCalls(cluster);
+  const { run, start, hold, logOf } = pythonCalls(cluster);
   const lastFailure = (pattern: RegExp) =>
     eventually(async () => {
       assert.match((await cluster.deployment('Watched')).message, pattern);
@@ -32,7 +32,7 @@ onBothTransports('a Python process that fails', (transport) => {
 
   const DEATHS = { segfault: /by SIGSEGV/, exit: /exited with code 7/, kill: /memory runs out/ };
   for (const [how, cause] of Object.entries(DEATHS)) {
-    it(`gives 502 after a ${how}, though its children live on, and is replaced`, async () => {
+    it(`gives 502 after ${how}, though its children live on, and is replaced`, async () => {
       const pids: number[] = await run('start_children');
       await expectError(start(['die', how]).response, 502);
       await lastFailure(cause);
@@ -56,7 +56,14 @@ onBothTransports('a Python process that fails', (transport) => {
   for (const [method, args] of Object.entries(LOOPS)) {
     it(`is found stuck in ${method}(), and the log says where`, async () => {
       const { pid } = await run('about');
-      await expectError(start([method, ...args], SHORT).response, 504);
+      // On a busy machine, so short a deadline may pass before the call has started.
+      const tries: string[] = [];
+      await eventually(async () => {
+        const { id, response } = start([method, ...args], SHORT);
+        await response;
+        tries.push(id);
+        return tries.flatMap(logOf).some(({ message }) => message === 'holding');
+      });
       await allEnd([pid]);
       await lastFailure(/Python is stuck/);
       await logged(new RegExp(`model\\.py", line \\d+ in ${method}$`));

@@ -1,6 +1,9 @@
 // Puts model.py under each of Troupe's features.
 import { api, batch, context, deployment, io, job, python } from 'troupe-serve';
 
+const floats = io.tensor({ type: 'float32' });
+const named = io.fields({ x: floats });
+
 class Tenant {
   async setup() {
     const { key } = context();
@@ -37,10 +40,8 @@ export class Front {
   later = api(job(([method, ...args]) => this.model[method](...args)));
   sizes = api(batch({ maxSize: 4, maxWaitMs: 30_000 }, (texts) => this.model.sizes(texts)));
   notes = api(batch({ maxSize: 4 }, async (texts) => [await this.model.note(texts[0])]));
-  double = api(
-    { input: io.tensor({ type: 'float32' }), output: io.tensor({ type: 'float32' }) },
-    (tensor) => this.model.double(tensor),
-  );
+  double = api({ input: floats, output: floats }, (tensor) => this.model.double(tensor));
+  twice = api({ input: named, output: named }, async ({ x }) => ({ x: await this.double(x) }));
   tenant = api((key) => this.tenants.$with({ key }).about());
   tally = api((key) => this.tallies.$with({ key }).add(2));
 }

@@ -136,10 +136,12 @@ class Model:
             pass
 
     def spin(self):
+        print("holding")
         while True:
             pass
 
     async def spin_async(self):
+        print("holding")
         while True:
             pass
 
