@@ -88,12 +88,16 @@ describe('io.table with no columns', () => {
     assert.match(await refused(any, { a: 1 }), /^a: Expected a column/);
   });
 
-  it('refuses too many columns, and rows that would be mostly gaps', async () => {
+  it('refuses too many columns or cells, and rows that would be mostly gaps', async () => {
     const names = Array.from({ length: 16_385 }, (_, at) => `c${at}`);
     const wide = Object.fromEntries(names.map((name) => [name, []]));
     for (const input of [wide, [wide], names.join()]) {
       assert.match(await refused(any, input), /at most 16384 columns/);
     }
+    const column = new Uint8Array(5_000_001);
+    assert.match(await refused(any, { a: column, b: column }), /at most 10000000 cells/);
+    const tall = `${names.slice(1).join()}\n${`x${','.repeat(16_383)}\n`.repeat(611)}`;
+    assert.match(await refused(any, tall), /at most 10000000 cells/);
     const sparse = names.slice(0, 2000).map((name) => ({ [name]: 1 }));
     assert.match(await refused(any, sparse), /leave out 3998000/);
   });
@@ -121,6 +125,7 @@ describe('io.table with no columns', () => {
       ['a,b,a\n1,2,3', /two columns "a"/],
       ['a,b\n1', /Row 2 has 1 of the header's 2 cells/],
       ['a,b\n1,2,3\n4,5,6', /Row 2 goes on past the last column/],
+      ['Who,,Pay,\na,b,c,d\n1,2,3,4', /Row 1 does not name every column/],
       ['a,b;c\n1,2;3', /separator could be/],
       ['price\n1,5\n2,5', /header could be row 1 or row 2/],
       ['name\nLi, Bo\nWu, An', /header could be row 1 or row 2/],

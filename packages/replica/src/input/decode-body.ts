@@ -13,6 +13,7 @@ type Format = 'json' | 'msgpack' | 'text' | 'form' | 'multipart' | 'bytes';
 
 const LINE_FEED = 0x0a;
 const CARRIAGE_RETURN = 0x0d;
+const OPEN_LIST = 0x5b;
 
 /**
  * Reads an HTTP body by its type and, where the type says too little, by what the schema takes.
@@ -63,6 +64,8 @@ function isUnlabelledJson(
 /** With no columns to look for, a file that has lost its line ends would pass for a long header. */
 function checkLineEnds(body: Uint8Array): void {
   if (body.includes(LINE_FEED) || body.includes(CARRIAGE_RETURN)) return;
+  // The table has a better message for JSON that is no list of rows.
+  if (body[0] === OPEN_LIST) return;
   throw unreadable('CSV', 'It has only one line. curl -d drops line ends, so use --data-binary');
 }
 

@@ -31,7 +31,9 @@ export function findOpenLayout(text: string): Layout | SchemaIssue[] {
   );
   if (!best) return oneColumn(start);
   const doubt =
-    second && rank(best, second) === 0 ? twoSeparators(best, second) : checkTitles(best);
+    second && rank(best, second) === 0
+      ? twoSeparators(best, second)
+      : (checkTitles(best) ?? checkNamed(best));
   return doubt ? [{ message: doubt }] : layoutOf(best.header, best.separator);
 }
 
@@ -83,6 +85,12 @@ function checkTitles({ titles, header, fitting, separator }: Reading): string | 
     `The header could be row ${titles[0]?.row} or row ${header.row}. Remove the rows above it, ` +
     `or in a file of one column, put quotes around cells that hold ${quote(separator)}`
   );
+}
+
+/** A spreadsheet pads a title, or the upper row of a double header, to the table's width. */
+function checkNamed({ header, fitting, misfits }: Reading): string | undefined {
+  if (header.cells.at(-1) || fitting.length > 0 || misfits === 0) return undefined;
+  return `Row ${header.row} does not name every column. Complete it, or remove it if it is a title`;
 }
 
 function oneColumn(text: string): Layout | SchemaIssue[] {

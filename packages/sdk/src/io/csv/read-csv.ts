@@ -6,7 +6,7 @@ import { decodeText, lineAt } from '@troupe/shared/bytes/text';
 import type { SchemaIssue, SchemaResult } from '../../schema.js';
 import { MAX_ISSUES, quote, Refusal, refuse } from '../issues.js';
 import { noteColumnTypes } from '../table/column-types.js';
-import { blankRow, type Columns, type Row } from '../table/rows.js';
+import { blankRow, type Columns, MAX_OPEN_CELLS, type Row, TOO_MANY_CELLS } from '../table/rows.js';
 import { readCell } from './cells.js';
 import { findLayout, type Layout } from './layout.js';
 import { decimalMark } from './numbers.js';
@@ -21,18 +21,33 @@ export async function readCsv(
 ): Promise<SchemaResult<Row[]>> {
   const text = await textOf(source);
   if (text instanceof Refusal) return refuse(text.message);
-  const layout = columns ? findLayout(text, Object.keys(columns)) : findOpenLayout(text);
+  if (!columns) return readOpenCsv(text);
+  const layout = findLayout(text, Object.keys(columns));
   if (Array.isArray(layout)) return { issues: layout };
-  const types = columns ? Object.entries(columns) : textColumns(layout);
-  const rows = readRows(text, layout, types, !columns);
-  if (columns || rows.issues) return rows;
-  return { value: noteColumnTypes(rows.value, new Map(types.map(([name]) => [name, undefined]))) };
+  return readRows(text, layout, Object.entries(columns), { isOpen: false });
 }
 
-type NamedType = [name: string, type: ColumnType];
-
-function textColumns({ header, places }: Layout): NamedType[] {
-  return header.slice(0, places.length).map((name) => [name, 'string']);
+/** Every column, as text. */
+function readOpenCsv(text: string): SchemaResult<Row[]> {
+  const layout = findOpenLayout(text);
+  if (Array.isArray(layout)) return { issues: layout };
+  const names = layout.header.slice(0, layout.places.length);
+  // A cell takes at least one character, so a shorter text needs no count.
+  if (text.length > MAX_OPEN_CELLS) {
+    let cells = 0;
+    for (const _ of dataRecords(text, layout)) {
+      cells += names.length;
+      if (cells > MAX_OPEN_CELLS) return refuse(TOO_MANY_CELLS);
+    }
+  }
+  const rows = readRows(
+    text,
+    layout,
+    names.map((name) => [name, 'string']),
+    { isOpen: true },
+  );
+  if (rows.issues) return rows;
+  return { value: noteColumnTypes(rows.value, new Map(names.map((name) => [name, undefined]))) };
 }
 
 async function textOf(source: string | Uint8Array | Blob): Promise<string | Refusal> {
@@ -71,8 +86,8 @@ function* dataRecords(
 function readRows(
   text: string,
   layout: Layout,
-  types: NamedType[],
-  isOpen: boolean,
+  types: [name: string, type: ColumnType][],
+  { isOpen }: { isOpen: boolean },
 ): SchemaResult<Row[]> {
   const located = types.map(([name, type], column) => {
     return { name, type, place: layout.places[column]?.[0] as number };
@@ -85,6 +100,7 @@ function readRows(
   }
   const mark = numeric.length > 0 ? decimalMark(numberCells(), layout.separator) : undefined;
   const header = layout.header.slice(0, layout.header.findLastIndex(Boolean) + 1);
+  // Any column of an open table may hold numbers, as text.
   const totals = new Totals((isOpen ? located : numeric).map(({ name }) => name));
   const blank = blankRow(types.map(([name]) => name));
   const rows: Row[] = [];

@@ -1,12 +1,18 @@
 // A table that declares no columns: they are whatever the value has.
 import { float16ToNumber, type Tensor, type TensorType } from '@troupe/protocol/codec/tensor';
 import { pathOf, type SchemaResult } from '../../schema.js';
-import { expected, isRecord, refuse } from '../issues.js';
+import { expected, isList, isRecord, refuse } from '../issues.js';
 import { readTensor } from '../tensor/read-tensor.js';
 import { typeOfArray } from '../tensor/tensor-type.js';
 import { type ColumnReaders, collectFromColumns, collectFromRows } from './collect-rows.js';
 import { columnTypesOf, noteColumnTypes } from './column-types.js';
-import { MAX_OPEN_COLUMNS, type OpenRow, TOO_MANY_COLUMNS } from './rows.js';
+import {
+  MAX_OPEN_CELLS,
+  MAX_OPEN_COLUMNS,
+  type OpenRow,
+  TOO_MANY_CELLS,
+  TOO_MANY_COLUMNS,
+} from './rows.js';
 import { readOpenCell } from './table-cell.js';
 
 /** Rows that each bring a name of their own would fill a table of their number squared. */
@@ -23,6 +29,7 @@ export function fromOpenRows(rows: unknown[]): SchemaResult<OpenRow[]> {
     if (names.size > MAX_OPEN_COLUMNS) return refuse(TOO_MANY_COLUMNS);
     givenCells += keys.length;
   }
+  if (rows.length * names.size > MAX_OPEN_CELLS) return refuse(TOO_MANY_CELLS);
   const gaps = rows.length * names.size - givenCells;
   if (gaps > givenCells + MAX_EXCESS_GAPS) {
     return refuse(`The rows leave out ${gaps} of the table's cells. Give each row the same names`);
@@ -48,6 +55,8 @@ export function fromOpenColumns(columns: Record<string, unknown>): SchemaResult<
     types.set(name, tensor.value.type);
     lists[name] = cellsOf(tensor.value);
   }
+  const length = Object.values(lists).find(isList)?.length ?? 0;
+  if (length * names.length > MAX_OPEN_CELLS) return refuse(TOO_MANY_CELLS);
   const result = collectFromColumns(lists, readersFor(names));
   return result.issues ? result : { value: noteColumnTypes(result.value, types) };
 }
