@@ -7,14 +7,11 @@ import { freePort } from '../test/support/ports.js';
 import { TestProcess } from '../test/support/process.js';
 import { TemporaryFolder } from '../test/support/project.js';
 import { startNats, startRedis } from '../test/support/servers.js';
+import { startRay, whyNoRay } from './ray.js';
 import { SMALL_JSON } from './wrk.js';
 
 const FIRST_REPLY_TIMEOUT_MS = 120_000;
 const here = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
-
-export const RAY_PYTHON = process.env.BENCH_RAY_PYTHON ?? here('../.tools/ray/bin/python');
-/** Set once the benchmark has a network of its own, with nothing in it but loopback. */
-export const ISOLATED = 'BENCH_ISOLATED';
 
 export type Mode = 'embedded' | 'nats';
 export type Contender = Mode | 'ceiling' | 'moleculer' | 'ray';
@@ -34,6 +31,9 @@ export interface Application {
   /** Relative to bench/. */
   module: string;
   args?: object;
+  env?: Record<string, string>;
+  /** Its twin for Ray Serve: a script in bench/peers, and arguments. Default: the echo. */
+  ray?: string[];
   /** A request that shows it to be up. Default: a JSON echo. */
   probe?: { path: string; body?: string };
 }
@@ -42,12 +42,7 @@ export function whyAbsent(contender: Contender): string | undefined {
   if (contender === 'moleculer' && !existsSync(here('peers/moleculer/node_modules'))) {
     return 'Moleculer is absent. Run: npm ci --prefix bench/peers/moleculer';
   }
-  if (contender !== 'ray') return undefined;
-  if (!existsSync(RAY_PYTHON))
-    return 'Ray Serve is absent. docs/performance.md says how to install it.';
-  return process.env[ISOLATED]
-    ? undefined
-    : 'Ray Serve is absent: it runs only under `unshare --net`.';
+  return contender === 'ray' ? whyNoRay() : undefined;
 }
 
 /** Lends `work` a way to start contenders, and then ends every process of them. */
@@ -88,7 +83,7 @@ async function startContender(
 
 async function prepare(
   contender: Contender,
-  { module, args }: Application,
+  { module, args, env, ray = ['ray_app.py'] }: Application,
   port: string,
   adminPort: string,
   cli: string,
@@ -97,22 +92,11 @@ async function prepare(
     'troupe.json': JSON.stringify({
       applications: [{ name: 'bench', module: resolve(here('.'), module), args }],
     }),
-    // Without this file, Ray asks cloud metadata addresses what it is running on.
-    'ray_bootstrap_config.yaml': 'provider: {type: local}\n',
   });
   const node = (...parameters: string[]): TestProcess =>
-    new TestProcess(process.execPath, parameters, { cwd: folder.root });
+    new TestProcess(process.execPath, parameters, { cwd: folder.root, env });
   if (contender === 'ceiling') return () => [node(here('peers/bare-server.mjs'), port)];
-  if (contender === 'ray') {
-    const env = {
-      HOME: folder.root,
-      RAY_USAGE_STATS_ENABLED: '0',
-      RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER: '0',
-      RAY_SERVE_THROUGHPUT_OPTIMIZED: '1',
-    };
-    const parameters = [here('peers/ray_app.py'), port, folder.root];
-    return () => [new TestProcess(RAY_PYTHON, parameters, { cwd: folder.root, env })];
-  }
+  if (contender === 'ray') return () => [startRay(ray, port, folder)];
   const run = [cli, 'run', 'troupe.json', '--port', port, '--admin-port', adminPort];
   if (contender === 'embedded') return () => [node(...run)];
 

@@ -1,6 +1,8 @@
 export interface Settings {
   rounds: number;
   seconds: number;
+  /** False for a quick look at Troupe alone, in the python suite. */
+  ray: boolean;
 }
 
 /** What a suite gives: a Markdown table, and perhaps a chart. */

@@ -1,14 +1,15 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { Argument, Command } from 'commander';
-import { ISOLATED, RAY_PYTHON } from './contenders.js';
 import type { Findings, Settings } from './figures.js';
+import { isolateFromNetwork } from './ray.js';
 import { measureGrowth } from './suites/growth.js';
 import { measureJobs } from './suites/jobs.js';
 import { compareWithLastRelease } from './suites/last-release.js';
 import { measureActors, measureVoiceModel } from './suites/models.js';
 import { compareWithPeers } from './suites/peers.js';
+import { comparePython } from './suites/python.js';
 import { measureSteadiness } from './suites/steadiness.js';
 
 const PAGE = new URL('../docs/performance.md', import.meta.url);
@@ -16,6 +17,7 @@ const CHART = new URL('../docs/performance.svg', import.meta.url);
 
 const SUITES: Record<string, (settings: Settings) => Promise<Findings>> = {
   peers: compareWithPeers,
+  python: comparePython,
   release: compareWithLastRelease,
   voice: measureVoiceModel,
   actors: measureActors,
@@ -23,18 +25,6 @@ const SUITES: Record<string, (settings: Settings) => Promise<Findings>> = {
   growth: measureGrowth,
   steadiness: measureSteadiness,
 };
-
-/** Ray must not see a network, so where it is installed the whole run moves into one without. */
-function rerunIsolated(): void {
-  const unshare = [...(process.getuid?.() === 0 ? [] : ['--map-root-user']), '--net'];
-  const inside = [...unshare, 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh'];
-  if (spawnSync('unshare', [...inside, 'true']).status !== 0) return;
-  const command = [process.execPath, ...process.execArgv, ...process.argv.slice(1)];
-  const env = { ...process.env, [ISOLATED]: '1' };
-  process.exit(
-    spawnSync('unshare', [...inside, ...command], { stdio: 'inherit', env }).status ?? 1,
-  );
-}
 
 function publish(suite: string, { markdown, svg }: Findings): void {
   const section = new RegExp(`(<!-- ${suite} -->\\n).*?(<!-- /${suite} -->)`, 's');
@@ -46,6 +36,7 @@ const program = new Command('npm run bench --')
   .addArgument(new Argument('[suites...]', 'default: all').choices(Object.keys(SUITES)))
   .option('--rounds <n>', 'measurements of each figure', Number, 3)
   .option('--seconds <n>', 'the length of each', Number, 5)
+  .option('--no-ray', 'in the python suite, measure Troupe alone')
   .option('--write', 'put the results in docs/performance.md')
   .parse();
 const settings = program.opts<Settings & { write?: boolean }>();
@@ -53,7 +44,7 @@ const settings = program.opts<Settings & { write?: boolean }>();
 if (process.platform !== 'linux' || spawnSync('wrk', ['--version']).error) {
   program.error('The benchmark needs Linux and wrk. On Debian: sudo apt-get install wrk');
 }
-if (existsSync(RAY_PYTHON) && !process.env[ISOLATED]) rerunIsolated();
+isolateFromNetwork();
 
 console.log(`Node.js ${process.version} on ${cpus().length} × ${cpus()[0]?.model}`);
 for (const [name, run] of Object.entries(SUITES)) {

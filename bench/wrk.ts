@@ -13,6 +13,7 @@ export interface Load {
   connections: number;
   /** A string is sent as JSON, and anything else as bytes. Default: a small JSON object. */
   body?: string | Uint8Array;
+  headers?: Record<string, string>;
   /** Default: the body. */
   expected?: string;
   /** For a reply that is a number: how far it may be from the expected one. */
@@ -32,6 +33,9 @@ export async function wrk(url: string, load: Load, seconds: number): Promise<Mea
   const files = new TemporaryFolder({ body, expected });
   const type = typeof body === 'string' ? 'application/json' : 'application/octet-stream';
   const options = ['-t1', `-c${connections}`, `-d${seconds}s`, '--timeout', '30s', '-s', SCRIPT];
+  for (const [name, value] of Object.entries(load.headers ?? {})) {
+    options.push('-H', `${name}: ${value}`);
+  }
   const scriptArguments = [
     files.path('body'),
     type,
@@ -51,8 +55,13 @@ export async function wrk(url: string, load: Load, seconds: number): Promise<Mea
   }
 }
 
-export async function measure(url: string, load: Load, seconds: number): Promise<Measured> {
-  await warmUp(url, load);
+export async function measure(
+  url: string,
+  load: Load,
+  seconds: number,
+  warmUpSeconds = WARM_UP_SECONDS,
+): Promise<Measured> {
+  await wrk(url, load, warmUpSeconds);
   return wrk(url, load, seconds);
 }
 
