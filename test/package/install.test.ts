@@ -17,13 +17,20 @@ const EXPORTS = {
     'io',
     'job',
     'jobs',
+    'python',
   ],
   'troupe-serve/client': ['ServeError', 'connect'],
   'troupe-serve/node': ['fromNode'],
   'troupe-serve/testing': ['serve'],
 };
 /** What running an example leaves in a clone. The state folder may hold an admin token. */
-const LEFT_BY_A_RUN = ['examples/iris/.troupe/token', 'examples/iris/node_modules/a/index.js'];
+const LEFT_BY_A_RUN = [
+  'examples/iris/.troupe/token',
+  'examples/iris/node_modules/a/index.js',
+  'examples/iris/.venv/pyvenv.cfg',
+  'examples/iris/__pycache__/a.pyc',
+  'packages/replica/assets/python/troupe/__pycache__/a.pyc',
+];
 const NPM_INSTALL = ['install', '--prefer-offline', '--no-audit', '--no-fund'];
 
 /** The working tree as a repository of its own. Packing here would rebuild dist/ under other tests. */
@@ -78,6 +85,8 @@ describe('the package', function () {
       'package.json',
     ]);
     assert.ok(paths.includes('package/dist/dashboard/index.html'));
+    assert.ok(paths.includes('package/dist/assets/python/troupe/__init__.py'));
+    assert.ok(!paths.some((path) => path.includes('__pycache__')));
     for (const path of LEFT_BY_A_RUN) assert.ok(!paths.includes(`package/${path}`), path);
   });
 

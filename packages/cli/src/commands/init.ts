@@ -11,8 +11,9 @@ export function addInit(program: Command): void {
     .command('init')
     .description('make a small working project')
     .argument('[folder]', 'where to make it', '.')
+    .option('--python', 'with its model in a Python class')
     .action(init);
-  withExamples(command, 'troupe init my-app');
+  withExamples(command, 'troupe init my-app', 'troupe init my-model --python');
 }
 
 function packageJson(folder: string): string {
@@ -35,18 +36,19 @@ function packageJson(folder: string): string {
   return `${JSON.stringify(manifest, undefined, 2)}\n`;
 }
 
-function init(folder: string): void {
-  const template = (name: string): string =>
-    readFileSync(builtFile(`assets/template/${name}`), 'utf8');
-  const application = ['app.ts', 'app.test.ts', 'troupe.yaml'].map((name) => [
-    name,
-    template(name),
-  ]);
+function init(folder: string, { python = false }: { python?: boolean }): void {
+  const template = (path: string): string[] => [
+    basename(path),
+    readFileSync(builtFile(`assets/template/${path}`), 'utf8'),
+  ];
+  const code = python ? ['python/app.ts', 'python/model.py'] : ['app.ts'];
+  const application = [...code, 'app.test.ts', 'troupe.yaml'].map(template);
   // These may belong to a project that is there already.
   const settings = [
     ['package.json', packageJson(folder)],
-    ['tsconfig.json', template('tsconfig.json')],
-    ['.gitignore', 'node_modules/\n.troupe/\n'],
+    template('tsconfig.json'),
+    ...(python ? ['python/pyrightconfig.json', 'python/mypy.ini'].map(template) : []),
+    ['.gitignore', `node_modules/\n.troupe/\n${python ? '.venv/\n__pycache__/\n' : ''}`],
   ];
   const exists = ([name = '']: string[]): boolean => existsSync(join(folder, name));
   const [taken] = application.find(exists) ?? [];

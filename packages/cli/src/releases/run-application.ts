@@ -59,6 +59,7 @@ export async function runApplication(file: string, flags: RunFlags): Promise<voi
     /** After each save as well, because the save may have added an import. */
     async function watchSources(now: Target[]): Promise<Target[]> {
       const { findExtent } = await import('@troupe/release/project/find-extent');
+      const { requirementFiles } = await import('@troupe/release/python/requirements');
       watcher.add(now.map(({ projectFolder }) => projectFolder));
       for (const { projectFolder, module } of now) {
         const {
@@ -66,8 +67,9 @@ export async function runApplication(file: string, flags: RunFlags): Promise<voi
           imported = [],
           configs = [],
         } = (await findExtent(projectFolder, module)) ?? {};
-        for (const path of [...imported, ...configs]) sources.add(path);
-        watcher.add(folders, [...imported, ...configs]);
+        const files = [...imported, ...configs, ...requirementFiles(projectFolder)];
+        for (const path of files) sources.add(path);
+        watcher.add(folders, files);
       }
       return now;
     }

@@ -1,15 +1,19 @@
 import { type FSWatcher, readdirSync, readFileSync, statSync, watch } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { ENVIRONMENT_MARKS, isMadeByPython } from '@troupe/release/python/made-by-python';
+import { holds } from '@troupe/release/snapshot/package-json';
 
 /** An editor's save is several events, and a formatter or a checkout touches many files. */
 const SETTLE_MS = 50;
 const MAX_FOLDERS = 2000;
 const MODULE = /\.[cm]?[jt]sx?$/;
+const PYTHON = /\.py$|^(requirements\.txt|uv\.lock|uv\.toml|pyproject\.toml|\.python-version)$/;
 
 /** JSON is code only if it is imported. An application that writes some must not restart itself. */
 export function isCode(path: string, folders: readonly string[]): boolean {
   const name = basename(path);
   if (MODULE.test(name) || name === 'package.json' || name === 'tsconfig.json') return true;
+  if (PYTHON.test(name)) return true;
   if (!name.endsWith('.json')) return false;
   const importsIt = (file: string): boolean =>
     [...readFileSync(file, 'utf8').matchAll(/(?:from|import|require)[\s(]*['"]([^'"]+)/g)].some(
@@ -41,15 +45,30 @@ export function watchFiles(
   let stopped = false;
   const changed = new Set<string>();
   let timer: NodeJS.Timeout | undefined;
-  const isSkipped = (name: string): boolean => name === 'node_modules' || name.startsWith('.');
+  const isSkipped = (name: string): boolean =>
+    name === 'node_modules' || (name.startsWith('.') && name !== '.python-version');
 
   function onEvent(folder: string, name: string | null): void {
     if (!name || isSkipped(name)) return;
     const path = join(folder, name);
-    watchers.get(path)?.close();
-    watchers.delete(path);
-    add(path);
-    note(path);
+    // A virtual environment is an ordinary folder for the first moments of its making.
+    if (ENVIRONMENT_MARKS.includes(name) && watchers.has(dirname(folder))) forget(folder);
+    else if (isMadeByPython(path)) forget(path);
+    else {
+      watchers.get(path)?.close();
+      watchers.delete(path);
+      add(path);
+      note(path);
+    }
+  }
+
+  function forget(folder: string): void {
+    for (const path of changed) if (holds(folder, path)) changed.delete(path);
+    for (const [path, watcher] of watchers) {
+      if (!holds(folder, path)) continue;
+      watcher.close();
+      watchers.delete(path);
+    }
   }
 
   function note(path: string): void {
@@ -70,7 +89,8 @@ export function watchFiles(
         watch(folder, (_event, name) => onEvent(folder, name)).on('error', () => {}),
       );
       for (const entry of readdirSync(folder, { withFileTypes: true })) {
-        if (entry.isDirectory() && !isSkipped(entry.name)) add(join(folder, entry.name));
+        const path = join(folder, entry.name);
+        if (entry.isDirectory() && !isSkipped(entry.name) && !isMadeByPython(path)) add(path);
       }
     } catch {
       // It has gone again, or is not ours to read.
