@@ -1,4 +1,4 @@
-"""Calls a running cluster with NVIDIA's tritonclient. Usage: triton_client.py <host:port> <check>"""
+"""Calls a running cluster with tritonclient. Usage: triton_client.py <host:port> <check>"""
 
 import sys
 
@@ -70,7 +70,7 @@ def compression():
     for algorithm in ["gzip", "deflate"]:
         for binary in [True, False]:
             round_trip(
-                lambda _: binary,
+                lambda _, binary=binary: binary,
                 request_compression_algorithm=algorithm,
                 response_compression_algorithm=algorithm,
             )
