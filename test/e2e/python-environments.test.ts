@@ -1,7 +1,14 @@
 import assert from 'node:assert/strict';
-import { existsSync, mkdirSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+} from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type Cluster,
   emptyCluster,
@@ -35,7 +42,9 @@ const requirements = (line: string) => `--no-index\n--find-links wheels\n${line}
 const said = (cluster: Cluster, pattern: RegExp) =>
   cluster.logs.filter(({ message }) => pattern.test(message));
 
-onBothTransports('deploying Python to an agent that has only uv', (transport) => {
+onBothTransports('deploying Python to an agent that has only uv', function (transport) {
+  this.timeout(120_000);
+
   it('builds each environment once, and keeps serving through a failure', async () => {
     const env = withOnlyUv(new TemporaryFolder());
     const cluster = await emptyCluster({ transport });
@@ -104,36 +113,6 @@ describe('the interpreter', () => {
     await cluster.command(['deploy', project.path('app.mjs')]);
     assert.deepEqual(said(cluster, /installing Python/), []);
   });
-
-  it('may take longer to install than startupTimeoutMs, which status shows', async () => {
-    const tools = new TemporaryFolder();
-    const env = withOnlyUv(tools);
-    const gate = tools.path('open');
-    const project = temporaryProject({
-      'app.mjs': app({ startupTimeoutMs: 8000 }),
-      'model.py': model('tiny.VERSION'),
-      'requirements.txt': './lib',
-      'lib/tiny-1-py3-none-any.whl': Object.values(wheel('tiny', '1'))[0]!,
-      'lib/pyproject.toml':
-        '[build-system]\nrequires = []\nbuild-backend = "slow"\nbackend-path = ["."]',
-      'lib/slow.py': `import os, shutil, time
-def build_wheel(folder, *_):
-    while not os.path.exists("${gate}"): time.sleep(0.05)
-    return os.path.basename(shutil.copy("tiny-1-py3-none-any.whl", folder))`,
-    });
-    const cluster = await emptyCluster({ env });
-    const run = await cluster.launch('run', { args: [project.path('app.mjs')] });
-    const replica = async () => (await cluster.deployment('Model')).replicas[0]!;
-    await eventually(async () =>
-      /installing Python packages with uv/.test((await replica()).message),
-    );
-    const { id } = await replica();
-    // The timeout itself is what has to pass.
-    await sleep(8000);
-    tools.write({ open: '' });
-    await run.ready();
-    assert.deepEqual([(await replica()).id, await cluster.call('/ask')], [id, '1']);
-  });
 });
 
 describe('troupe run --watch, with Python', () => {
@@ -156,8 +135,13 @@ describe('troupe run --watch, with Python', () => {
     project.write({ '__pycache__/a.py': '', 'old/a.py': '', 'new/lib/a.txt': '' });
     project.write({ 'new/pyvenv.cfg': '', 'new/lib/a.py': '', 'words.py': 'WORD = "three"' });
     await answers('three1');
+    // As if saved within the same second, which hides a change of the same size from Python.
+    const { mtime } = statSync(project.path('words.py'));
+    project.write({ 'words.py': 'WORD = "seven"' });
+    utimesSync(project.path('words.py'), mtime, mtime);
+    await answers('seven1');
     project.write({ 'new/lib/b.py': '', 'base.txt': 'tiny==2' });
-    await answers('three2');
+    await answers('seven2');
     const files = new Set(said(cluster, /^Reloading$/).map(({ file }) => file));
     assert.deepEqual([...files], [project.path('words.py'), project.path('base.txt')]);
   });

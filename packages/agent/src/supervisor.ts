@@ -31,7 +31,7 @@ export class Supervisor {
   #process: ReplicaProcess | undefined;
   #drain: Drain | undefined;
   #startupTimer: NodeJS.Timeout | undefined;
-  #isFindingPython = false;
+  #firstPythonSearch: 'under way' | 'over' | undefined;
 
   constructor(
     public order: ReplicaOrder,
@@ -153,7 +153,8 @@ export class Supervisor {
     const stopWatchingCpu = whenOffCpu(child.pid, turn.end);
     const { startupTimeoutMs } = order.spec;
     this.#startupTimer = setTimeout(() => {
-      if (!this.#starting || this.#isFindingPython || around.launch.inspect) return;
+      if (!this.#starting || around.launch.inspect) return;
+      if (this.#firstPythonSearch === 'under way') return;
       this.stop('start_failed', `It was not ready within startupTimeoutMs (${startupTimeoutMs})`);
     }, startupTimeoutMs);
     const ending = await child.ended;
@@ -163,10 +164,13 @@ export class Supervisor {
     return ending;
   }
 
-  /** An install has a time limit of its own, so `startupTimeoutMs` runs from the answer. */
+  /**
+   * An install has a time limit of its own, so `startupTimeoutMs` runs from the answer. Only from
+   * the first, or a `setup()` that tries again and again would never be stopped.
+   */
   async #findPython(projectFolder: string, env: NodeJS.ProcessEnv): Promise<void> {
-    if (this.#isFindingPython) return;
-    this.#isFindingPython = true;
+    const isFirst = !this.#firstPythonSearch;
+    this.#firstPythonSearch ??= 'under way';
     const { findPython } = await import('./python/find-python.js');
     const answer = await findPython(this.around, {
       source: this.order.build.source,
@@ -175,9 +179,9 @@ export class Supervisor {
       onProgress: this.#showProgress,
       warn: (text) => this.#log.write('warn', text),
     });
-    this.#isFindingPython = false;
+    this.#firstPythonSearch = 'over';
     this.#showProgress('');
-    if (this.#starting) this.#startupTimer?.refresh();
+    if (isFirst && this.#starting) this.#startupTimer?.refresh();
     this.#process?.send(answer);
   }
 

@@ -162,7 +162,7 @@ describe('finding Python', () => {
     await assert.rejects(succeed(answer.interpreter, ['-c', 'import tool']), /No module named/);
 
     project.write({ 'pyproject.toml': pyproject('"tiny>=2"', dev) });
-    assert.match((await find(project)).cause, /uv sync failed.*needs to be updated/s);
+    assert.match((await find(project)).cause, /uv failed.*needs to be updated/s);
     assert.equal(await versionIn(await find(project, { UV_FROZEN: '1' })), '1');
     project.write({ 'pyproject.toml': '\n[project' });
     assert.match((await find(project)).cause, /Cannot read pyproject\.toml, line 2/);
@@ -183,7 +183,7 @@ describe('finding Python', () => {
     const url = 'http://ada:hunter22@127.0.0.1:1/$' + '{TOKEN}/tiny-1-py3-none-any.whl?key=sesame';
     const project = projectOf({ 'requirements.txt': `tiny @ ${url}` });
     const { cause } = await find(project, { TOKEN: 'swordfish' });
-    assert.match(cause, /requirements\.txt: uv pip failed.*127\.0\.0\.1:1/s);
+    assert.match(cause, /requirements\.txt: uv failed.*127\.0\.0\.1:1/s);
     assert.doesNotMatch(cause, /hunter22|swordfish|sesame/);
     assert.deepEqual(environments(), []);
     project.write({ 'requirements.txt': `${OFFLINE}tiny` });

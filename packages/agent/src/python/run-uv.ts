@@ -61,7 +61,7 @@ export async function runUv({ program, env, reaper }: Uv, args: string[], job: J
   const how = isLate ? `did not finish in ${TIMEOUT_MS / 60_000} minutes` : ending;
   const cause = excerpt(withoutSecrets(output, job.plan, env).replaceAll(job.copy, ''));
   throw new OperatorError(
-    `Cannot install the Python packages of ${job.plan.list}: uv ${args[0]} ${how}.\n${cause}`.trim(),
+    `Cannot install the Python packages of ${job.plan.list}: uv ${how}.\n${cause}`.trim(),
   );
 }
 

@@ -4,6 +4,7 @@ import { loadTargets, type Target, type TargetFlags } from '../config/load-targe
 import type { ServerFlags } from '../flags.js';
 import { serveUntilStopped } from '../roles/serve-until-stopped.js';
 import { printBanner } from './banner.js';
+import { forgetBytecode } from './forget-bytecode.js';
 import { prepareInPlace } from './prepare-release.js';
 import { serveInPlace } from './serve-in-place.js';
 import { isCode, watchFiles } from './watch-files.js';
@@ -48,6 +49,7 @@ export async function runApplication(file: string, flags: RunFlags): Promise<voi
       );
       if (code.length === 0 && !paths.includes(configFile ?? '')) return;
       saves++;
+      for (const path of code) forgetBytecode(path);
       // The config file is not code: a change to it restarts only what it must.
       if (code.length > 0) codeStamp = `${saves}`;
       log.info('Reloading', { file: code[0] ?? configFile });
