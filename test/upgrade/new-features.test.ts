@@ -23,7 +23,7 @@ describe('what the last release cannot do', function () {
     await cluster.proxy(OLD);
     const { code, stderr } = await cluster.cli(['deploy', fixture('open-io.mjs')]);
     assert.equal(code, 1);
-    assert.match(stderr, /on proxy .* cannot run open io schemas or integer columns. Upgrade it/);
+    assert.match(stderr, /on proxy-\w+ cannot run open io schemas or integer columns. Upgrade it/);
   });
 
   it('says to upgrade an old controller', async () => {
