@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { OperatorError } from '@troupe/shared/errors/operator-error';
 import { toError } from '@troupe/shared/errors/thrown';
 import { plainText } from '@troupe/shared/log/format';
@@ -72,6 +71,8 @@ async function main(): Promise<number> {
 // `troupe status | head` closes the pipe, and a server must outlive whatever was reading its log.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
-process.exitCode = await main();
-// Exiting drops what a pipe has not taken yet.
-process.stderr.write('', () => process.stdout.write('', () => process.exit()));
+void main().then((code) => {
+  process.exitCode = code;
+  // Exiting drops what a pipe has not taken yet.
+  process.stderr.write('', () => process.stdout.write('', () => process.exit()));
+});
