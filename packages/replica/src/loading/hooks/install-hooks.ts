@@ -17,6 +17,8 @@ export async function installHooks(entry: string, sdk?: object): Promise<void> {
   process.setSourceMapsEnabled(true);
   // Plain JavaScript starts in half the time without the compiler. A missing .js stands for a .ts.
   if (isTypeScript(entry) || (/\.[cm]?js$/.test(entry) && !existsSync(entry))) {
+    // Versions with sync hooks are spared the thread that this hook would start.
+    if (!registerSyncHooks) register(pathToFileURL(builtFile('assets/esbuild-for-tsx.mjs')));
     // Both are loaded before either is registered, or the first would examine the second.
     const halves = await Promise.all(['tsx/cjs/api', 'tsx/esm/api'].map(nativeImport<TsxApi>));
     for (const half of halves) half.register();
