@@ -35,9 +35,9 @@ async function ask<Answer = number>(url: string, input: object, path = '/load'):
 
 const BESIDE_BULLMQ: Record<string, (url: string) => Promise<number>> = {
   'Empty jobs, one at a time (jobs/s)': (url) =>
-    ask(url, { step: 'rate', queue: 'single', count: 500 }),
+    ask(url, { step: 'rate', queue: 'single', count: 2000 }),
   'Empty jobs, 32 at a time (jobs/s)': (url) =>
-    ask(url, { step: 'rate', queue: 'many', count: 4000 }),
+    ask(url, { step: 'rate', queue: 'many', count: 8000 }),
   'Submission to start, idle (p50, ms)': async (url) =>
     median(await ask<number[]>(url, { step: 'latencies', queue: 'single', count: 60 })),
 };

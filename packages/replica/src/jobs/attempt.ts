@@ -38,7 +38,10 @@ export class Attempt {
     readonly settings: JobSettings,
   ) {
     const { retries, backoffMs, keepMs } = settings;
-    this.entry = amended(entry, { policy: { retries, backoffMs, keepMs } });
+    const { policy } = recordOf(entry);
+    const isCurrent =
+      policy.retries === retries && policy.backoffMs === backoffMs && policy.keepMs === keepMs;
+    this.entry = isCurrent ? entry : amended(entry, { policy: { retries, backoffMs, keepMs } });
     this.record = recordOf(this.entry);
     this.#input = value;
     this.#saved = this.entry;

@@ -1,7 +1,7 @@
 import { isFinished } from '@troupe/protocol/jobs/job';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import { METRICS } from '@troupe/shared/metrics/catalogue';
-import type { Recorder } from '@troupe/shared/metrics/recorder';
+import type { Counter, Recorder } from '@troupe/shared/metrics/recorder';
 import { cancelled, removed } from './job-moves.js';
 import { fieldOf, isExpired, isJobId, recordOf } from './job-record.js';
 import type { Entry, JobStore, Move, MoveOutcome, Unlock } from './job-store.js';
@@ -24,6 +24,8 @@ export function noSuchJob(): ServeError {
 
 /** What replicas and the controller both do with jobs. It rejects as its store does. */
 export class JobBook {
+  readonly #finished = new Map<string, Counter>();
+
   constructor(
     readonly store: JobStore,
     private readonly recorder: Recorder,
@@ -33,9 +35,7 @@ export class JobBook {
   async apply(moves: readonly Move[], unlock?: Unlock): Promise<MoveOutcome> {
     const outcome = await this.store.move(moves, Date.now(), unlock);
     for (const { entry, remove } of outcome === 'done' ? moves : []) {
-      if (remove || !isFinished(entry.status)) continue;
-      const labels = { ...fieldOf(entry.queue), status: entry.status };
-      this.recorder.counter(METRICS.jobsFinished, labels).inc();
+      if (!remove && isFinished(entry.status)) this.#counterFor(entry).inc();
     }
     return outcome;
   }
@@ -106,6 +106,15 @@ export class JobBook {
       clearInterval(poll);
       signal?.removeEventListener('abort', onNews);
     }
+  }
+
+  #counterFor({ queue, status }: Entry): Counter {
+    const name = `${status} ${queue}`;
+    const counter =
+      this.#finished.get(name) ??
+      this.recorder.counter(METRICS.jobsFinished, { ...fieldOf(queue), status });
+    this.#finished.set(name, counter);
+    return counter;
   }
 }
 

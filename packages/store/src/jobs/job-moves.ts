@@ -42,7 +42,6 @@ export function submitted(submission: Submission, now: number): Move {
   const { key = '' } = submitter;
   const queue = queueOf(submission.field);
   const record = encodeRecord({
-    ...submitter,
     policy: { retries, backoffMs, keepMs },
     isValidated,
     fingerprint: idempotency?.fingerprint,
@@ -50,6 +49,7 @@ export function submitted(submission: Submission, now: number): Move {
     dueAt,
     attempts: 0,
     failures: 0,
+    ...submitter,
   });
   const entry: Entry = {
     id: newJobId(now),
@@ -74,7 +74,7 @@ function moved(entry: Entry, status: JobStatus, changes: Partial<JobRecord>, now
   const before = recordOf(entry);
   const attempts = before.attempts + (entry.status === 'running' ? 1 : 0);
   const finishedAt = status === 'queued' ? undefined : now;
-  const record = { ...before, attempts, finishedAt, ...changes };
+  const record = Object.assign({}, before, { attempts, finishedAt }, changes);
   const time = status === 'queued' ? record.dueAt : now + record.policy.keepMs;
   return {
     entry: { ...entry, status, time, stamp: `${status}@${now}`, record: encodeRecord(record) },
@@ -83,7 +83,7 @@ function moved(entry: Entry, status: JobStatus, changes: Partial<JobRecord>, now
 }
 
 export function succeeded(entry: Entry, result: Uint8Array, now: number): Move {
-  return { ...moved(entry, 'succeeded', { error: undefined }, now), value: result };
+  return { value: result, ...moved(entry, 'succeeded', { error: undefined }, now) };
 }
 
 export interface Failure {

@@ -73,8 +73,13 @@ export function isJobId(id: unknown): id is string {
   return typeof id === 'string' && ID_PATTERN.test(id);
 }
 
+/** Each step of a job reads its record, and decoding it every time would be a fifth of the work. */
+const decoded = new WeakMap<Uint8Array, JobRecord>();
+
 export function encodeRecord(record: JobRecord): Uint8Array {
-  return packPlain([FORMAT, record]);
+  const bytes = packPlain([FORMAT, record]);
+  decoded.set(bytes, record);
+  return bytes;
 }
 
 export function isReadable({ record }: Entry): boolean {
@@ -82,10 +87,15 @@ export function isReadable({ record }: Entry): boolean {
   return record[1] === FORMAT;
 }
 
-export function recordOf({ id, record }: Entry): JobRecord {
+export function recordOf({ id, record }: Entry): Readonly<JobRecord> {
+  const known = decoded.get(record);
+  if (known) return known;
   const [format, fields] = unpackPlain(record) as [number, JobRecord];
-  if (format === FORMAT) return fields;
-  throw new OperatorError(`The job ${id} has format ${format}, which needs a later Troupe.`);
+  if (format !== FORMAT) {
+    throw new OperatorError(`The job ${id} has format ${format}, which needs a later Troupe.`);
+  }
+  decoded.set(record, fields);
+  return fields;
 }
 
 export function isExpired({ status, time }: Entry, now: number): boolean {

@@ -3,8 +3,8 @@ import type { RedisConnection } from './redis-connection.js';
 import type { Client } from './redis-dial.js';
 import { JOBS_SCRIPT } from './redis-jobs-script.js';
 
-/** Redis serves nobody else while a script runs, so one script does only so much. */
-const MAX_BATCH_OPERATIONS = 128;
+/** Redis serves nobody else while a script runs. Larger ones also leave this process idle. */
+const MAX_BATCH_OPERATIONS = 16;
 const MAX_BATCH_BYTES = 1024 * 1024;
 /** The prefix and the JSON come before any bytes. */
 const LEADING_ARGUMENTS = 2;
@@ -22,12 +22,14 @@ interface Operation {
 }
 
 /**
- * Runs operations of the jobs script in order. Those that wait while one script is out go in the
- * next together, and so share a round trip and a flush to disk, but never a failure of their own.
+ * Runs operations of the jobs script in order. Those that wait while a script is out go in the next
+ * together, and so share a flush to disk, but never a failure of their own. A full batch does not
+ * wait, so under load Redis and this process work at the same time.
  */
 export class RedisJobBatches {
-  readonly #waiting: Operation[] = [];
-  #isSending = false;
+  #waiting: Operation[] = [];
+  #bytes = 0;
+  #unanswered = 0;
 
   constructor(
     private readonly connection: RedisConnection<JobsClient>,
@@ -36,34 +38,29 @@ export class RedisJobBatches {
 
   add<Reply>(given: object, blobs: Buffer[] = []): Promise<Reply> {
     return new Promise((resolve, reject) => {
-      this.#waiting.push({ given, blobs, resolve, reject });
-      if (!this.#isSending) void this.#sendAll();
+      if (this.#waiting.push({ given, blobs, resolve, reject }) === 1) this.#sendSoon();
+      for (const blob of blobs) this.#bytes += blob.length;
+      const isFull = this.#waiting.length >= MAX_BATCH_OPERATIONS || this.#bytes >= MAX_BATCH_BYTES;
+      if (isFull) void this.#send();
     });
   }
 
-  async #sendAll(): Promise<void> {
-    this.#isSending = true;
-    do {
-      // A job's end and the claim of the next come in one turn of the loop.
-      await new Promise(setImmediate);
-      await this.#sendBatch();
-    } while (this.#waiting.length > 0);
-    this.#isSending = false;
+  /** Not at once, since a job's end and the claim of the next come in one turn of the loop. */
+  #sendSoon(): void {
+    if (this.#unanswered === 0) setImmediate(() => void this.#send());
   }
 
-  async #sendBatch(): Promise<void> {
-    const steps: object[] = [];
+  async #send(): Promise<void> {
+    const [batch, bytes] = [this.#waiting, this.#bytes];
+    if (batch.length === 0) return;
+    [this.#waiting, this.#bytes] = [[], 0];
     const blobs: Buffer[] = [];
-    let bytes = 0;
-    for (const operation of this.#waiting) {
-      if (steps.length === MAX_BATCH_OPERATIONS || bytes >= MAX_BATCH_BYTES) break;
-      steps.push([LEADING_ARGUMENTS + blobs.length, operation.given]);
-      for (const blob of operation.blobs) {
-        blobs.push(blob);
-        bytes += blob.length;
-      }
-    }
-    const batch = this.#waiting.splice(0, steps.length);
+    const steps = batch.map((operation) => {
+      const step = [LEADING_ARGUMENTS + blobs.length, operation.given];
+      for (const blob of operation.blobs) blobs.push(blob);
+      return step;
+    });
+    this.#unanswered++;
     try {
       const outcomes = await this.connection.run(bytes, (client) => {
         if (!client.jobsBuffer) client.defineCommand('jobs', { lua: JOBS_SCRIPT, numberOfKeys: 0 });
@@ -78,6 +75,8 @@ export class RedisJobBatches {
     } catch (error) {
       for (const { reject } of batch) reject(error);
     }
+    this.#unanswered--;
+    if (this.#waiting.length > 0) this.#sendSoon();
   }
 
   #errorFor(problem: Buffer): StoreUnavailable {

@@ -52,14 +52,18 @@ local function row(id, ...)
   return call('HMGET', key, 'id', 'queue', 'lane', 'alias', 'status', 'time', 'stamp', 'record', ...)
 end
 
--- A user who may not publish loses only speed.
+-- Listeners act only after the whole script, so once is enough. A user who may not publish loses
+-- only speed.
+local announced = {}
 local function announce(topic)
-  redis.pcall('PUBLISH', prefix .. topic, '')
+  if not announced[topic] then redis.pcall('PUBLISH', prefix .. topic, '') end
+  announced[topic] = true
 end
 
 local function makeReady(entry, id, time)
-  call('ZADD', listOf('ready', entry), time, id)
-  if call('ZRANK', listOf('ready', entry), id) == 0 then announce(entry.queue) end
+  local ready = listOf('ready', entry)
+  call('ZADD', ready, time, id)
+  if not announced[entry.queue] and call('ZRANK', ready, id) == 0 then announce(entry.queue) end
 end
 
 local function advanceLane(entry)
@@ -98,17 +102,18 @@ end
 
 local function apply(move, stored)
   local entry, key = move.entry, prefix .. 'entry:' .. move.entry.id
+  local fields = { 'record', bytesAt(entry.record) }
   if stored then leave(stored)
   else
-    call('HSET', key, 'id', entry.id, 'queue', entry.queue, 'lane', entry.lane, 'alias', entry.alias)
+    fields = { 'id', entry.id, 'queue', entry.queue, 'lane', entry.lane, 'alias', entry.alias, unpack(fields) }
     if entry.alias ~= '' then call('SET', prefix .. 'alias:' .. entry.alias, entry.id) end
     call('SADD', prefix .. 'queues', entry.queue)
   end
   if move.remove then
     call('DEL', key, prefix .. 'alias:' .. entry.alias)
     announce(entry.id)
-  elseif move.value then enter(entry, 'record', bytesAt(entry.record), 'value', bytesAt(move.value))
-  else enter(entry, 'record', bytesAt(entry.record)) end
+  elseif move.value then enter(entry, 'value', bytesAt(move.value), unpack(fields))
+  else enter(entry, unpack(fields)) end
   if entry.lane ~= '' then advanceLane(entry) end
 end
 
@@ -153,15 +158,18 @@ end
 function operations.take()
   local ready, rows, bytes = listOf('ready', given), {}, 0
   local ids = call('ZRANGEBYSCORE', ready, '-inf', given.now, 'LIMIT', 0, given.count)
+  local now = string.format('%.17g', given.now)
   if #ids > 0 then isFull() end
   for at, id in ipairs(ids) do
     if bytes > given.maxBytes then break end
-    local entry = read(id)
+    local fields = row(id, 'value')
+    local entry = { id = id, queue = fields[2], lane = fields[3], status = fields[5] }
     leave(entry)
-    entry.status, entry.time, entry.stamp = 'running', given.now, given.stamp
+    entry.status, entry.time, entry.stamp = 'running', now, given.stamp
     enter(entry)
-    rows[at] = row(id, 'value')
-    bytes = bytes + #(rows[at][9] or '')
+    fields[5], fields[6], fields[7] = entry.status, entry.time, entry.stamp
+    rows[at] = fields
+    bytes = bytes + #(fields[9] or '')
   end
   return { rows, call('ZRANGE', ready, 0, 0, 'WITHSCORES')[2] or false }
 end

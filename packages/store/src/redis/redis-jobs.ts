@@ -59,10 +59,12 @@ export class RedisJobs implements JobStore {
       bytes && blobs.push(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
     const given = {
       now,
-      moves: moves.map((move) => ({
-        ...move,
-        entry: { ...move.entry, record: refer(move.entry.record) },
-        value: refer(move.value),
+      moves: moves.map(({ entry, from, value, maxQueued, remove }) => ({
+        entry: { ...entry, record: refer(entry.record) },
+        from,
+        value: refer(value),
+        maxQueued,
+        remove,
       })),
       unlock: unlock && {
         lockKey: this.names.lockPrefix + unlock.claim.key,
