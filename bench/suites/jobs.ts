@@ -18,7 +18,8 @@ const JOBS = { module: 'apps/jobs.mjs' };
 const BULLMQ = fileURLToPath(new URL('../peers/bullmq/', import.meta.url));
 const MODES: readonly Mode[] = ['embedded', 'nats'];
 const DAY_MS = 86_400_000;
-const SETTLE_MS = 10_000;
+/** V8 spends some seconds giving memory back after a load, which is not the cost of idling. */
+const SETTLE_MS = 30_000;
 const IDLE_SECONDS = 10;
 
 async function ask<Answer = number>(url: string, input: object, path = '/load'): Promise<Answer> {

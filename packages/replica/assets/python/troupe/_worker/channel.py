@@ -5,7 +5,7 @@ import json
 import socket
 import struct
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 Message = dict[str, Any]
@@ -20,21 +20,20 @@ _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 class Channel:
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
+        self._stream = io.BufferedReader(io.FileIO(connection.fileno(), closefd=False), _READ_BYTES)
         self._sending = threading.Lock()
 
-    def frames(self) -> Iterator[tuple[Message, bytearray]]:
-        """Ends when the replica has gone."""
-        raw = io.FileIO(self._connection.fileno(), closefd=False)
-        with io.BufferedReader(raw, _READ_BYTES) as stream:
-            while len(lengths := stream.read(_LENGTHS.size)) == _LENGTHS.size:
-                header_length, body_length = _LENGTHS.unpack(lengths)
-                header = stream.read(header_length)
-                body = bytearray(body_length)
-                if len(header) + stream.readinto(body) < header_length + body_length:
-                    return
-                yield json.loads(header.decode()), body
-                # The wait for the next frame may be long, and must not keep this one in memory.
-                del header, body
+    def receive(self) -> tuple[Message, bytearray] | None:
+        """Waits for a frame, and gives None when the replica has gone."""
+        lengths = self._stream.read(_LENGTHS.size)
+        if len(lengths) < _LENGTHS.size:
+            return None
+        header_length, body_length = _LENGTHS.unpack(lengths)
+        header = self._stream.read(header_length)
+        body = bytearray(body_length)
+        if len(header) + self._stream.readinto(body) < header_length + body_length:
+            return None
+        return json.loads(header.decode()), body
 
     def send(self, message: Message, body: Sequence[memoryview] = ()) -> None:
         """Returns once all is written, so that user code cannot change an array on its way."""
@@ -48,4 +47,4 @@ class Channel:
                 for part in body:
                     self._connection.sendall(part)
             except ConnectionError:
-                pass  # The replica has gone, and `frames` is about to end.
+                pass  # The replica has gone, which `receive` will report.

@@ -5,8 +5,6 @@ import os
 import signal
 import socket
 import sys
-import threading
-import traceback
 from pathlib import Path
 
 from troupe._worker.channel import Channel
@@ -36,20 +34,8 @@ def main() -> None:
     os.register_at_fork(after_in_child=lambda: _leave(connection))
     capture_output()
 
-    worker = Worker(Channel(connection), Objects(project))
-    threading.Thread(target=_read, args=(worker,), name="troupe-reader", daemon=True).start()
-    worker.run()
-
-
-def _read(worker: Worker) -> None:
-    try:
-        worker.read()
-    except ConnectionError:
-        pass  # The replica has gone, with replies unread.
-    except BaseException:
-        traceback.print_exc()
-    # The kernel ends the process, whatever user code is doing by then.
-    signal.alarm(_SECONDS_TO_EXIT)
+    # Once the replica has gone, the kernel ends this process, whatever user code is doing.
+    Worker(Channel(connection), Objects(project), lambda: signal.alarm(_SECONDS_TO_EXIT)).run()
 
 
 def _leave(connection: socket.socket) -> None:

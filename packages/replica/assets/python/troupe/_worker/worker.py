@@ -1,62 +1,55 @@
-"""Reads requests on one thread, and runs `def` code on the main one, in order."""
+"""Takes requests, and runs `def` code on the main thread, in order."""
 
 import threading
+from collections import deque
+from collections.abc import Callable
 from inspect import isawaitable
-from queue import SimpleQueue
 from time import monotonic
 from typing import TYPE_CHECKING
 
 from troupe._context import current
-from troupe._worker.channel import Channel
+from troupe._worker.channel import Channel, Message
 from troupe._worker.objects import Objects
+from troupe._worker.reader import LONG_SECONDS, Reader
 from troupe._worker.request import Request
 
 if TYPE_CHECKING:
     from troupe._worker.event_loop import EventLoop
 
-_LONG_STEP_SECONDS = 0.01
-
 
 class Worker:
-    def __init__(self, channel: Channel, objects: Objects) -> None:
+    def __init__(self, channel: Channel, objects: Objects, on_end: Callable[[], object]) -> None:
         self._channel = channel
         self._objects = objects
         # Whichever thread pops a request from here decides whether it runs or is dropped.
         self._waiting: dict[int, Request] = {}
         self._unanswered: dict[int, Request] = {}
-        # Ids, so that a dropped request's arguments are freed at once. None ends the run.
-        self._turns: SimpleQueue[int | None] = SimpleQueue()
-        self._running: int | None = None
-        self._caught_up = threading.Semaphore(0)
+        # Ids, so that a dropped request's arguments are freed at once.
+        self._turns: deque[int] = deque()
+        self._caught_up = True
         self._loop: EventLoop | None = None
         self._starting_loop = threading.Lock()
-
-    def read(self) -> None:
-        """Returns when the replica has gone."""
-        try:
-            for message, body in self._channel.frames():
-                if message["kind"] == "cancel":
-                    self._cancel(message["id"])
-                elif message["kind"] == "caught_up":
-                    self._caught_up.release()
-                else:
-                    self._accept(Request(self._channel, message, body))
-                del message, body
-        finally:
-            self._waiting.clear()
-            self._turns.put(None)
-            self._caught_up.release()
+        self._reader = Reader(channel, self._hear, on_end)
 
     def run(self) -> None:
-        while (turn := self._turns.get()) is not None:
+        """Returns when the replica has gone."""
+        reader = self._reader
+        busy_seconds = 0.0
+        while True:
+            reader.read_until(self._has_work)
+            if reader.ended:
+                return
+            turn = self._turns.popleft()
             began = monotonic()
-            self._running = turn
+            reader.leave_for(turn)
             self._take_turn(turn)
-            self._running = None
-            # A call into C may have frozen the reading thread, with cancellations still unread.
-            if monotonic() - began > _LONG_STEP_SECONDS:
+            reader.running = None
+            busy_seconds += monotonic() - began
+            # Cancellations may be unread: a call into C freezes even the thread that stands in.
+            if busy_seconds > LONG_SECONDS:
+                busy_seconds = 0
+                self._caught_up = False
                 self._channel.send({"kind": "catch_up"})
-                self._caught_up.acquire()
 
     def start(self, turn: int) -> Request | None:
         """Gives nothing if the request was dropped while it waited."""
@@ -68,6 +61,17 @@ class Worker:
     def end(self, request: Request) -> None:
         del self._unanswered[request.id]
 
+    def _has_work(self) -> bool:
+        return self._caught_up and len(self._turns) > 0
+
+    def _hear(self, message: Message, body: bytearray) -> None:
+        if message["kind"] == "cancel":
+            self._cancel(message["id"])
+        elif message["kind"] == "caught_up":
+            self._caught_up = True
+        else:
+            self._accept(Request(self._channel, message, body))
+
     def _accept(self, request: Request) -> None:
         if stream := self._objects.streams.get(request.message.get("subject", 0)):
             stream.context.request_id = request.context.request_id
@@ -77,7 +81,7 @@ class Worker:
         if self._objects.is_async(request):
             self._event_loop().add(request.id, request.message["subject"] if stream else None)
         else:
-            self._turns.put(request.id)
+            self._turns.append(request.id)
 
     def _take_turn(self, turn: int) -> None:
         if not (request := self.start(turn)):
@@ -100,7 +104,7 @@ class Worker:
             request.context.cancelled = True
             if request.interrupt:
                 request.interrupt()
-        if (running := self._running) is not None:
+        if (running := self._reader.running) is not None:
             self._channel.send({"kind": "blocking", "id": running})
 
     def _event_loop(self) -> "EventLoop":
