@@ -1,5 +1,5 @@
 // A tensor's elements as the binary extension carries them: little-endian, row-major, unpadded.
-import { elementCount, type Tensor, type TensorType } from '@troupe/protocol/codec/tensor';
+import { elementCount, TENSOR_ARRAYS, type Tensor, type TensorType } from '@troupe/protocol/codec/tensor';
 import type { Allowance } from '../rpc/allowance.js';
 import { checkCount, formatDims, invalidInput, readUtf8 } from '../rpc/input-checks.js';
 import { allocateData, bytesOf, elementBytes, type NumericData } from '../rpc/tensor-bytes.js';
@@ -25,6 +25,11 @@ export function readBinaryData(
       `${subject} has the shape ${formatDims(dims)}, which needs ${neededBytes} bytes of ` +
         `${DATATYPES[type]}, but its binary_data_size is ${bytes.length}.`,
     );
+  }
+  if (type !== 'bool' && bytes.byteOffset % elementBytes(type) === 0) {
+    const buffer = bytes.buffer as ArrayBuffer;
+    const data = new TENSOR_ARRAYS[type](buffer, bytes.byteOffset, elementCount(dims));
+    return { type, dims, data };
   }
   // A copy, because the bytes may start at any offset and a typed array may not.
   const data = allocateData(type, elementCount(dims));
