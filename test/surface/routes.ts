@@ -1,6 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { CLI } from '../support/index.js';
 
+/** The code that the command's launcher runs. */
+const PROGRAM = CLI.replace(/\.js$/, '.cjs');
 const METHODS = ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'];
 /** Paths that the code matches in pieces, so that no one string in the build spells them. */
 const ASSEMBLED = ['/v2/models/:model', '/v2/models/:model/versions/:version'].flatMap((model) => [
@@ -12,7 +14,7 @@ const EXAMPLES: Record<string, string> = { ':model': 'model', ':version': '1' };
 
 /** Tries every path that is spelled out in the build, and lists those that the port at `url` has. */
 export async function describeRoutes(url: string): Promise<string[]> {
-  const spelled = readFileSync(CLI, 'utf8').match(/(?<=")\/[\w-][\w./:-]*(?<!\/)(?=")/g) ?? [];
+  const spelled = readFileSync(PROGRAM, 'utf8').match(/(?<=")\/[\w-][\w./:-]*(?<!\/)(?=")/g) ?? [];
   const lines: string[] = [];
   for (const path of [...new Set(['/', ...spelled, ...ASSEMBLED])].sort()) {
     const target = url + path.replace(/:\w+/g, (parameter) => EXAMPLES[parameter] ?? 'default');

@@ -1,5 +1,10 @@
 // A tensor's elements as the binary extension carries them: little-endian, row-major, unpadded.
-import { elementCount, TENSOR_ARRAYS, type Tensor, type TensorType } from '@troupe/protocol/codec/tensor';
+import {
+  elementCount,
+  TENSOR_ARRAYS,
+  type Tensor,
+  type TensorType,
+} from '@troupe/protocol/codec/tensor';
 import type { Allowance } from '../rpc/allowance.js';
 import { checkCount, formatDims, invalidInput, readUtf8 } from '../rpc/input-checks.js';
 import { allocateData, bytesOf, elementBytes, type NumericData } from '../rpc/tensor-bytes.js';

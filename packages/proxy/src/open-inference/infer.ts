@@ -56,7 +56,9 @@ async function readBody(exchange: Exchange): Promise<Buffer> {
   const pieces = await new Promise<Uint8Array[]>((done) => exchange.readBody(done));
   // This puts the tensors that follow the JSON where typed arrays can view them, with no copy.
   const padding = -Number(request.headers[HEADER_LENGTH.toLowerCase()]) & 7;
-  const body = joinPieces(padding ? [new Uint8Array(padding), ...pieces] : pieces).subarray(padding);
+  const body = joinPieces(padding ? [new Uint8Array(padding), ...pieces] : pieces).subarray(
+    padding,
+  );
   const encoding = admission.headers['content-encoding'];
   return encoding ? bytesOf(await inflate(admission, body, encoding)) : body;
 }

@@ -41,7 +41,7 @@ export function submitted(submission: Submission, now: number): Move {
   const { retries, backoffMs, keepMs, maxQueued } = settings;
   const { key = '' } = submitter;
   const queue = queueOf(submission.field);
-  const record = encodeRecord({
+  const fields = {
     policy: { retries, backoffMs, keepMs },
     isValidated,
     fingerprint: idempotency?.fingerprint,
@@ -49,8 +49,9 @@ export function submitted(submission: Submission, now: number): Move {
     dueAt,
     attempts: 0,
     failures: 0,
-    ...submitter,
-  });
+  };
+  // Spreading an object and then adding fields to it is several times slower on Node.js 20.
+  const record = encodeRecord(Object.assign({}, submitter, fields));
   const entry: Entry = {
     id: newJobId(now),
     queue,
