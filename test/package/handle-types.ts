@@ -8,6 +8,7 @@ import {
   deployment,
   type Handle,
   io,
+  python,
   ServeError,
 } from 'troupe-serve';
 import type { serve } from 'troupe-serve/testing';
@@ -66,3 +67,22 @@ deployment(Caller).bind();
 deployment(Caller).bind(deployment(class Other {}).bind());
 // @ts-expect-error: an option that does not exist
 deployment(Model, { replica: 2 });
+
+interface Writer {
+  scores(texts: string[]): number[];
+  title(): Promise<string>;
+  bytes(): Uint8Array;
+  words(prompt: string): Iterable<string>;
+}
+
+export async function callPython() {
+  const writer = await python<Writer>('./writer.py:Writer');
+  exactly<Promise<number[]>>()(writer.scores(['a']));
+  exactly<Promise<string>>()(writer.title());
+  exactly<Promise<Uint8Array>>()(writer.bytes());
+  for await (const word of writer.words('a')) exactly<string>()(word);
+  // @ts-expect-error: the argument is not a list
+  await writer.scores('a');
+  const untyped = await python('./writer.py');
+  exactly<unknown>()(await untyped.anything!(1));
+}

@@ -91,7 +91,8 @@ export class Worker {
         reject,
         sentAt: now,
         deadline: deadlineOf(scope, now),
-        suspectSince: undefined,
+        // Nothing cancels a load, so only its deadline can show that it never ends.
+        suspectSince: question.kind === 'make' ? now : undefined,
         blocking: false,
         cancellation: undefined,
         stopWatching: cleansUp ? undefined : onCancel(scope, cancel),
