@@ -53,13 +53,19 @@ export function watchFiles(
     const path = join(folder, name);
     // A virtual environment is an ordinary folder for the first moments of its making.
     if (ENVIRONMENT_MARKS.includes(name) && watchers.has(dirname(folder))) forget(folder);
-    else if (isMadeByPython(path)) forget(path);
     else {
       watchers.get(path)?.close();
       watchers.delete(path);
-      add(path);
-      note(path);
+      if (addUnlessPythons(path)) note(path);
     }
+  }
+
+  /** It asks twice, since an environment's mark may be written just before the watch begins. */
+  function addUnlessPythons(path: string): boolean {
+    if (!isMadeByPython(path)) add(path);
+    if (!isMadeByPython(path)) return true;
+    forget(path);
+    return false;
   }
 
   function forget(folder: string): void {
@@ -89,8 +95,8 @@ export function watchFiles(
         watch(folder, (_event, name) => onEvent(folder, name)).on('error', () => {}),
       );
       for (const entry of readdirSync(folder, { withFileTypes: true })) {
-        const path = join(folder, entry.name);
-        if (entry.isDirectory() && !isSkipped(entry.name) && !isMadeByPython(path)) add(path);
+        if (entry.isDirectory() && !isSkipped(entry.name))
+          addUnlessPythons(join(folder, entry.name));
       }
     } catch {
       // It has gone again, or is not ours to read.
