@@ -113,7 +113,7 @@ describe('a release whose Python does not load', () => {
     './absent.py:Model': /There is no file .*absent\.py/,
     './model.py:Modle': /has no Modle\. Its classes: Model/,
     './imports.py:Model': /No module named 'not_installed'.*imports\.py", line 2/s,
-    './crashes.py': /last words.*exited with code 9/s,
+    './crashes.py': /exited with code 9.*last words/s,
   };
 
   it('stops its rollout with the cause, while the old release serves', async () => {

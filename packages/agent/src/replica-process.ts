@@ -26,6 +26,7 @@ export interface ForkOptions {
 export class ReplicaProcess {
   /** Resolves with how the process ended and what it last wrote, worded for an operator. */
   readonly ended: Promise<string>;
+  #cause: string | undefined;
 
   private constructor(
     private readonly child: ChildProcess,
@@ -33,7 +34,10 @@ export class ReplicaProcess {
     private readonly family: Family,
     options: ForkOptions,
   ) {
-    child.on('message', options.onMessage);
+    child.on('message', (message: FromReplica) => {
+      if (message.type === 'exiting') this.#cause = message.cause;
+      options.onMessage(message);
+    });
     this.ended = this.#watch(options);
   }
 
@@ -77,7 +81,8 @@ export class ReplicaProcess {
     for (let wait = 0; wait < LAST_OUTPUT_WAITS; wait++) {
       if (await finishesWithin(closed, LAST_OUTPUT_WAIT_MS)) break;
     }
-    const how = signal ? `It was killed by ${signal}` : `It exited with code ${code}`;
+    const how =
+      this.#cause ?? (signal ? `It was killed by ${signal}` : `It exited with code ${code}`);
     const lastWords = output.lastWords();
     return lastWords ? `${how}. Its last output:\n${lastWords}` : how;
   }

@@ -63,6 +63,8 @@ export type FromReplica =
   | { type: 'busy'; busyForMs: number }
   /** The answer may wait for an install. After `python_missing`, the replica may ask again. */
   | { type: 'find_python' }
+  /** The replica is about to exit, and this says why better than its exit code can. */
+  | { type: 'exiting'; cause: string }
   /** The replica cannot go on. Unless it exits by itself, the agent drains it. */
   | { type: 'failing'; reason: Exclude<ExitReason, 'stopped'>; message: string };
 

@@ -112,7 +112,7 @@ export class PythonHost {
   /** The replica goes too. So its callers get a 502 or a retry, and the agent has its last words. */
   #lose(how: string): void {
     if (this.#stopping) return;
-    this.host.log.error(`The Python process ${how}.`);
+    this.tell({ type: 'exiting', cause: `Its Python process ${how}` });
     setTimeout(() => process.exit(1), LAST_REPLIES_MS);
   }
 

@@ -27,6 +27,8 @@ export class WorkerProcess {
     // A broken socket means that the process has gone, which `ended` reports.
     this.socket.on('error', () => {});
     this.ended = this.#watch();
+    // With no `getconf` on PATH, pidusage takes the usual page size and would log an error too.
+    process.env.PIDUSAGE_SILENT ??= '1';
   }
 
   static async start(interpreter: string, projectFolder: string): Promise<WorkerProcess> {
