@@ -24,8 +24,18 @@ export class SlicedWriter {
   constructor(private readonly outlet: Outlet) {}
 
   write(chunk: Uint8Array): void {
-    this.#chunks.push(chunk);
-    this.#pump();
+    const isNext = this.#chunks.length === 0 && this.pendingBytes + chunk.length <= SLICE_BYTES;
+    if (!isNext) {
+      this.#chunks.push(chunk);
+      this.#pump();
+      return;
+    }
+    // Most chunks of a stream are tokens, for which queueing and slicing would be much of the work.
+    try {
+      this.#handOver(chunk, chunk);
+    } catch (thrown) {
+      this.#fail(thrown);
+    }
   }
 
   /** Runs `lastStep` once every chunk has been handed to the outlet. */
@@ -49,9 +59,13 @@ export class SlicedWriter {
       this.#lastStep = undefined;
       lastStep?.();
     } catch (thrown) {
-      this.stop();
-      this.outlet.failed(thrown);
+      this.#fail(thrown);
     }
+  }
+
+  #fail(thrown: unknown): void {
+    this.stop();
+    this.outlet.failed(thrown);
   }
 
   #writeSlice(): void {
@@ -59,10 +73,11 @@ export class SlicedWriter {
     const slice = chunk.subarray(this.#offset, this.#offset + SLICE_BYTES);
     const isLast = this.#offset + slice.length === chunk.length;
     this.#offset = isLast ? 0 : this.#offset + slice.length;
-    this.#pending.push({
-      length: slice.length,
-      completes: isLast ? this.#chunks.shift() : undefined,
-    });
+    this.#handOver(slice, isLast ? this.#chunks.shift() : undefined);
+  }
+
+  #handOver(slice: Uint8Array, completes: Uint8Array | undefined): void {
+    this.#pending.push({ length: slice.length, completes });
     this.pendingBytes += slice.length;
     this.outlet.write(slice, this.#written);
   }
@@ -75,6 +90,6 @@ export class SlicedWriter {
     this.pendingBytes -= slice.length;
     this.sentBytes += slice.length;
     if (slice.completes) this.outlet.sent(slice.completes);
-    this.#pump();
+    if (this.#chunks.length > 0) this.#pump();
   };
 }
