@@ -50,3 +50,12 @@ export async function interleaved(
   }
   return results;
 }
+
+/** Gives the list of measurements for a row and a contender, which starts empty. */
+export function emptySamples(): (row: string, contender: string) => number[] {
+  const taken = new Map<string, number[]>();
+  return (row, contender) => {
+    const key = `${row}/${contender}`;
+    return taken.get(key) ?? (taken.set(key, []).get(key) as number[]);
+  };
+}

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { type Contender, memoryMiB, using, whyAbsent, withContenders } from '../contenders.js';
-import { type Findings, interleaved, median, type Settings } from '../figures.js';
+import { emptySamples, type Findings, interleaved, median, type Settings } from '../figures.js';
 import { type Load, type Measured, measure, warmUp, wrk } from '../wrk.js';
 import { type Row, reportOnPeers, type Samples } from './peers-report.js';
 
@@ -27,11 +27,7 @@ interface Entry {
 }
 
 export async function compareWithPeers({ rounds, seconds }: Settings): Promise<Findings> {
-  const taken = new Map<string, number[]>();
-  const samples: Samples = (row, contender) => {
-    const key = `${row}/${contender}`;
-    return taken.get(key) ?? (taken.set(key, []).get(key) as number[]);
-  };
+  const samples: Samples = emptySamples();
   for (let round = 1; round <= rounds; round++) {
     console.error(`Round ${round} of ${rounds}`);
     await measureSideBySide(seconds, samples);

@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { succeed } from '../../test/support/process.js';
 import { PYTHON as TESTS_PYTHON } from '../../test/support/python.js';
 import { type Application, memoryMiB, using, withContenders } from '../contenders.js';
-import { type Findings, interleaved, median, type Settings } from '../figures.js';
+import { emptySamples, type Findings, interleaved, median, type Settings } from '../figures.js';
 import {
   BARE_TENSOR_LOAD,
   digitsLoad,
@@ -37,11 +37,7 @@ const DIGITS: Application = {
 export async function comparePython({ rounds, seconds, ray }: Settings): Promise<Findings> {
   const predictions: Predictions = JSON.parse(await succeed(PYTHON, [MODELS]));
   const absence = ray ? whyNoRay() : 'Ray Serve was left out.';
-  const taken = new Map<string, number[]>();
-  const samples: Samples = (row, side) => {
-    const key = `${row}/${side}`;
-    return taken.get(key) ?? (taken.set(key, []).get(key) as number[]);
-  };
+  const samples: Samples = emptySamples();
   for (let round = 1; round <= rounds; round++) {
     console.error(`Round ${round} of ${rounds}`);
     await measureTroupe(seconds, samples);
