@@ -10,6 +10,7 @@ export function onDemand(open: () => Promise<Store>): Store {
     lock: async (...args) => (await open()).lock(...args),
     unlock: async (...args) => (await open()).unlock(...args),
     jobs: async () => (await open()).jobs(),
+    tracker: async (...args) => (await open()).tracker(...args),
     close: async () => {},
   };
 }

@@ -12,18 +12,24 @@ import {
   StoreFull,
   StoreUnavailable,
 } from './store.js';
+import {
+  servedTracker,
+  type TrackingOperation,
+  TrackingSession,
+} from './tracking/served-tracker.js';
+import type { OnStale, Tracker } from './tracking/tracker.js';
 
 const ADDRESS = 'store';
 /** Longer than for Redis: the serving process may also be a busy proxy. */
 const ANSWER_TIMEOUT_MS = 5000;
 
 type Operation =
-  | { kind: 'get'; key: string }
   | { kind: 'keys'; prefix: string }
   | { kind: 'page'; prefix: string; cursor: string | undefined }
   | { kind: 'write'; key: string; fence: Claim | undefined }
   | { kind: 'lock'; claim: Claim; ttlMs: number; stealFrom: string | undefined }
   | { kind: 'unlock'; claim: Claim; changes: boolean }
+  | TrackingOperation
   | JobOperation;
 
 // Values travel as the body. `hasValue` tells an empty one from none.
@@ -32,14 +38,16 @@ type Answer =
   | { id: number; result: unknown; hasValue: boolean }
   | { id: number; error: string; maybeApplied: boolean; isFull?: boolean }
   /** News for `JobStore.watch`, which answers no question. */
-  | { id?: undefined; topic: string };
+  | { id?: undefined; topic: string }
+  /** A notice for a `Tracker`. */
+  | { id?: undefined; stale: string | undefined };
 
 type Value = Uint8Array | undefined;
 type Outcome = { result?: unknown; value?: Value };
 
 async function perform(
   store: Store,
-  jobs: JobsSession,
+  { jobs, tracking }: { jobs: JobsSession; tracking: TrackingSession },
   operation: Operation,
   value: Value,
 ): Promise<Outcome> {
@@ -48,7 +56,10 @@ async function perform(
     case 'watch':
       return { value: await jobs.perform(operation, value) };
     case 'get':
+      if (operation.track) return await tracking.perform(operation);
       return { value: await store.get(operation.key) };
+    case 'forget':
+      return await tracking.perform(operation);
     case 'keys':
       return { result: await store.keys(operation.prefix) };
     case 'page':
@@ -81,9 +92,11 @@ export async function serveStore(transport: Transport, store: Store): Promise<Li
       () => store.jobs(),
       (topic) => link.send({ topic }),
     );
+    const tracking = new TrackingSession(() => store.tracker((stale) => link.send({ stale })));
+    const sessions = { jobs, tracking };
     return {
       message({ id, operation, hasValue }, body) {
-        perform(store, jobs, operation, hasValue ? body : undefined).then(
+        perform(store, sessions, operation, hasValue ? body : undefined).then(
           ({ result, value }) => link.send({ id, result, hasValue: value !== undefined }, value),
           (error: unknown) => {
             const maybeApplied = !(error instanceof StoreUnavailable) || error.maybeApplied;
@@ -95,6 +108,7 @@ export async function serveStore(transport: Transport, store: Store): Promise<Li
       closed() {
         links.delete(link);
         jobs.close();
+        tracking.close();
       },
     };
   });
@@ -120,6 +134,8 @@ export class ServedStore implements Store {
   readonly #watch: StallWatch;
   #link: Link<Question> | undefined;
   #jobs: ServedJobs | undefined;
+  /** Set if this client is a tracker's own. */
+  #onStale: OnStale | undefined;
   #nextId = 0;
   #closed = false;
 
@@ -161,6 +177,15 @@ export class ServedStore implements Store {
     return this.#jobs;
   }
 
+  async tracker(onStale: OnStale): Promise<Tracker> {
+    const own = new ServedStore(this.transport);
+    own.#onStale = onStale;
+    return servedTracker(
+      (operation) => own.#ask(operation),
+      () => void own.close(),
+    );
+  }
+
   async close(): Promise<void> {
     this.#closed = true;
     this.#hangUp('this process is stopping');
@@ -172,7 +197,7 @@ export class ServedStore implements Store {
       opened: () => this.#jobs?.renewWatches(),
       message: (answer, body) => this.#receive(answer, body),
       closed: (firstUndelivered) => this.#lose('no controller serves it', firstUndelivered),
-      expecting: () => this.#waiters.size > 0,
+      expecting: () => this.#waiters.size > 0 || this.#onStale !== undefined,
     });
     const id = this.#nextId++;
     const frame = this.#link.send({ id, operation, hasValue: value !== undefined }, value);
@@ -184,6 +209,7 @@ export class ServedStore implements Store {
   }
 
   #receive(answer: Answer, body: Uint8Array): void {
+    if ('stale' in answer) return void this.#onStale?.(answer.stale);
     if (answer.id === undefined) return void this.#jobs?.topics.notify(answer.topic);
     const waiter = this.#waiters.get(answer.id);
     if (!waiter) return;
@@ -211,5 +237,6 @@ export class ServedStore implements Store {
       reject(new StoreUnavailable(message, frame < firstUndelivered));
     }
     this.#waiters.clear();
+    this.#onStale?.();
   }
 }

@@ -1,5 +1,6 @@
 import { OperatorError } from '@troupe/shared/errors/operator-error';
 import type { JobStore } from './jobs/job-store.js';
+import type { OnStale, Tracker } from './tracking/tracker.js';
 
 /** A claim on one key's lock. The token tells this holder from every other. */
 export interface Claim {
@@ -53,6 +54,8 @@ export interface Store {
   unlock(claim: Claim, change?: { value: Uint8Array | undefined }): Promise<boolean>;
   /** Loads and prepares what jobs need. Nothing else makes the store send a command for them. */
   jobs(): Promise<JobStore>;
+  /** For watching values. Nothing else makes the store track any. Close it before the store. */
+  tracker(onStale: OnStale): Promise<Tracker>;
   close(): Promise<void>;
 }
 

@@ -14,6 +14,8 @@ import {
   type Store,
   StoreUnavailable,
 } from '../store.js';
+import type { LmdbTrackers } from '../tracking/lmdb-trackers.js';
+import type { OnStale, Tracker } from '../tracking/tracker.js';
 import { LmdbCommits } from './lmdb-commits.js';
 import { findDamage } from './lmdb-file.js';
 import { isLive, type Lock, newLock } from './lmdb-lock.js';
@@ -60,6 +62,7 @@ class LmdbStore implements Store {
   readonly #fault: Fault;
   readonly #commits: LmdbCommits;
   #jobs: Promise<JobStore> | undefined;
+  #trackers: LmdbTrackers | undefined;
   #closed = false;
 
   constructor(
@@ -133,6 +136,15 @@ class LmdbStore implements Store {
     return this.#jobs;
   }
 
+  async tracker(onStale: OnStale): Promise<Tracker> {
+    const { LmdbTrackers } = await import('../tracking/lmdb-trackers.js');
+    this.#trackers ??= new LmdbTrackers((key) => this.get(key));
+    const tracker = this.#trackers.open(onStale);
+    // A write that is being flushed now was not noted, so no read may come before its end.
+    await this.#commit(() => {}).catch(() => {});
+    return tracker;
+  }
+
   async close(): Promise<void> {
     if (this.#closed) return;
     this.#closed = true;
@@ -170,6 +182,7 @@ class LmdbStore implements Store {
   }
 
   #set(id: Buffer, value: Value): void {
+    this.#trackers?.noteWrite(id);
     if (value === undefined) this.#values.removeSync(id);
     else this.#values.putSync(id, value);
   }
@@ -186,6 +199,10 @@ class LmdbStore implements Store {
 
   async #commit<Result>(change: () => Result): Promise<Result> {
     this.#assertOpen();
-    return await this.#commits.add(change);
+    try {
+      return await this.#commits.add(change);
+    } finally {
+      this.#trackers?.announce();
+    }
   }
 }

@@ -13,6 +13,7 @@ import {
   type Store,
   StoreUnavailable,
 } from '../store.js';
+import type { OnStale, Tracker } from '../tracking/tracker.js';
 import { RedisBatches } from './redis-batches.js';
 import { RedisConnection } from './redis-connection.js';
 import { type Client, dial, unlessForbidden } from './redis-dial.js';
@@ -143,6 +144,13 @@ class RedisStore implements Store {
       ({ RedisJobs }) => new RedisJobs(connection, names, dial, log),
     );
     return this.#jobs;
+  }
+
+  async tracker(onStale: OnStale): Promise<Tracker> {
+    const { RedisTracker } = await import('../tracking/redis-tracker.js');
+    const { connection, names, dial, log } = this;
+    const { valuePrefix } = names;
+    return new RedisTracker({ dial, label: connection.label, valuePrefix, log }, onStale);
   }
 
   async close(): Promise<void> {
