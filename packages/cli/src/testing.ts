@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import type { Gateway } from '@troupe/proxy/gateway';
+import { Watches } from '@troupe/replica/watch/watches';
 import { makeHandle } from '@troupe/router/handle';
 import type { Router } from '@troupe/router/router';
 import type { Handle } from '@troupe/sdk/handle';
@@ -41,8 +42,10 @@ export async function serve<Ingress = AnyMethods>(module: string | URL): Promise
   const roles = await Roles.open({ ...flags, logLevel: 'warn' }, (line) => {
     process.stderr.write(`${formatLogRecord(JSON.parse(line), false)}\n`);
   });
+  const closed = new AbortController();
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> => {
+    closed.abort(new Error('The cluster has been closed.'));
     closing ??= roles.stop().then(() => rmSync(stateDir, { recursive: true, force: true }));
     return closing;
   };
@@ -53,10 +56,12 @@ export async function serve<Ingress = AnyMethods>(module: string | URL): Promise
     await serveInPlace(controller, applications, roles.log);
     while (!gateway.healthy) await sleep(5);
     const router = gateway.routers.get((targets[0] as Target).name) as Router;
+    const watches = new Watches(() => roles.store(), roles.log, closed.signal);
     const target = {
       deployment: router.route.deployment,
       router: () => router,
       caller: () => undefined,
+      watches: async () => watches,
     };
     return { url, handle: makeHandle(target) as Handle<Ingress>, close };
   } catch (error) {

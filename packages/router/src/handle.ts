@@ -2,6 +2,10 @@ import type { Route } from '@troupe/protocol/control/routes';
 import { type Caller, type CallSettings, startHandleCall } from './handle-call.js';
 import type { Router } from './router.js';
 
+export interface Watches {
+  open(route: Route, settings: CallSettings): AsyncIterableIterator<unknown>;
+}
+
 export interface HandleTarget {
   deployment: string;
   /** Throws where calls cannot be made. */
@@ -14,6 +18,8 @@ export interface HandleTarget {
     args: unknown[],
     settings: CallSettings,
   ): Promise<unknown> | undefined;
+  /** Loads what follows the state of actors. */
+  watches(): Promise<Watches>;
 }
 
 /** An object on which any name is a method of the target. */
@@ -24,6 +30,7 @@ export function makeHandle(target: HandleTarget, settings: CallSettings = {}): o
   return new Proxy(Object.create({ [Symbol.toStringTag]: `Handle<${target.deployment}>` }), {
     get(_empty, name) {
       if (name === '$with') return $with;
+      if (name === '$watch') return () => watch(target, settings);
       // So that awaiting, logging or serializing a handle calls nothing.
       if (typeof name === 'symbol' || name === 'then' || name === 'toJSON' || name[0] === '$') {
         return undefined;
@@ -45,6 +52,13 @@ export function makeHandle(target: HandleTarget, settings: CallSettings = {}): o
     getOwnPropertyDescriptor: (_empty, name) =>
       name === '$with' ? { value: $with, enumerable: true, configurable: true } : undefined,
   });
+}
+
+function watch(target: HandleTarget, settings: CallSettings): AsyncIterableIterator<unknown> {
+  const { route } = target.router();
+  const value = target.watches().then((all) => all.open(route, settings));
+  const abort = (): void => void value.then((watcher) => watcher.return?.()).catch(() => {});
+  return iterate({ value, abort });
 }
 
 function checkSettings(settings: CallSettings): CallSettings {

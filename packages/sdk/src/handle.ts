@@ -36,10 +36,22 @@ type Methods<Served> = {
     : never;
 };
 
+/** Only a class with a public `state` can be an actor whose state has a known type. */
+type Watchable<Served> = 'state' extends keyof Served
+  ? {
+      /**
+       * The committed `state` of the actor that `$with({ key })` picked: the present one, or
+       * `undefined` if none is stored, and then its changes. A slow reader skips to the latest.
+       */
+      $watch(): AsyncIterable<Served['state'] | undefined>;
+    }
+  : unknown;
+
 /** Calls the methods of another deployment, wherever its replicas run. */
 export type Handle<Served> = Methods<
   Served extends (...args: never[]) => unknown ? { call: Served } : Served
-> & {
-  /** A handle to the same deployment, with these settings added. */
-  $with(options: HandleOptions): Handle<Served>;
-};
+> &
+  Watchable<Served> & {
+    /** A handle to the same deployment, with these settings added. */
+    $with(options: HandleOptions): Handle<Served>;
+  };

@@ -79,6 +79,10 @@ export class Roles {
     return new Roles(flags, settings, await openTransport(settings, log), log, sink);
   }
 
+  store(): Promise<Store> {
+    return this.#openStore();
+  }
+
   onStop(stop: () => unknown): void {
     this.#stops.push(stop);
   }

@@ -14,7 +14,7 @@ function inertHandle(deployment: string): object {
   const router = (): never => {
     throw new OperatorError(`A constructor called ${deployment}. Call handles from setup() on.`);
   };
-  return makeHandle({ deployment, router, caller: () => undefined });
+  return makeHandle({ deployment, router, watches: router, caller: () => undefined });
 }
 
 /** Constructs the deployment, with no `setup()`, to learn its methods. */

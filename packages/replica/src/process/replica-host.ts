@@ -2,7 +2,7 @@ import type { FromReplica, Launch } from '@troupe/protocol/agent/messages';
 import { chooseRequestId } from '@troupe/protocol/call/request-id';
 import type { DeploymentSpec } from '@troupe/protocol/control/application';
 import type { Route } from '@troupe/protocol/control/routes';
-import { makeHandle } from '@troupe/router/handle';
+import { makeHandle, type Watches } from '@troupe/router/handle';
 import type { Router } from '@troupe/router/router';
 import type { Routers } from '@troupe/router/routers';
 import type { Middleware } from '@troupe/sdk/middleware';
@@ -51,6 +51,7 @@ export class ReplicaHost implements InstanceHost {
   jobs: ReplicaJobs | undefined;
   python: PythonHost | undefined;
   #store: Promise<Store> | undefined;
+  #watches: Promise<Watches> | undefined;
 
   constructor(private readonly parts: HostParts) {
     const { id, application, spec, release = '' } = parts.launch.order;
@@ -79,6 +80,13 @@ export class ReplicaHost implements InstanceHost {
     return this.python.make(target, options, caller);
   }
 
+  watches(): Promise<Watches> {
+    this.#watches ??= import('../watch/watches.js').then(
+      ({ Watches }) => new Watches(() => this.store(), this.log),
+    );
+    return this.#watches;
+  }
+
   construct(key?: string): object {
     const { blueprint, routers } = this.parts;
     const handleTo = (deployment: string): object =>
@@ -87,6 +95,7 @@ export class ReplicaHost implements InstanceHost {
         router: () => routers.get(deployment) as Router,
         caller: () => scopeStorage.getStore() as WorkScope | undefined,
         submitJob: this.jobs?.submitThrough.bind(this.jobs),
+        watches: () => this.watches(),
       });
     const instance = scopeStorage.run(this.#ownScope('constructor', key), () =>
       blueprint.construct(handleTo),
