@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Reconciler } from '@troupe/controller/reconciler';
 import { EMPTY_BODY } from '@troupe/protocol/call/query';
 import { packPlain } from '@troupe/protocol/codec/codec';
+import { applyChange } from '@troupe/protocol/control/changes';
 import type {
   AgentReport,
   ControllerMessage,
@@ -40,10 +41,13 @@ export async function simulateControlPlane(replicas: number): Promise<ControlPla
   let sentBytes = 0;
 
   function join(hello: MemberMessage): (crashOne?: boolean) => number {
-    let orders: ReplicaOrder[] = [];
+    let told: { orders: ReplicaOrder[] } = { orders: [] };
     const send = (message: ControllerMessage): number => {
       if (message.type !== 'ack') sentBytes += packPlain(message).length;
-      if (message.type === 'orders') orders = message.orders;
+      if (message.type === 'orders') told = message;
+      else if (message.type === 'change' && message.of === 'orders') {
+        told = applyChange(told, message.change) as typeof told;
+      }
       return 0;
     };
     const handlers = leader.members.accept({
@@ -64,7 +68,7 @@ export async function simulateControlPlane(replicas: number): Promise<ControlPla
         waiting: 0,
         usage: USAGE,
       } as const;
-      const reports = orders.map(
+      const reports = told.orders.map(
         ({ id }): ReplicaReport => ({ ...running, id, configured: { hash: shortHash(undefined) } }),
       );
       if (crashOne)

@@ -20,7 +20,8 @@ describe('members of other versions', () => {
   /** An agent with no version is of the first release, and announces no capability. */
   function join(node: string, version?: string) {
     const sent: unknown[] = [];
-    const link = { send: (message: unknown) => sent.push(message), peerCan: () => !!version };
+    const send = (message: unknown) => sent.push(message);
+    const link = { send, close() {}, peerCan: () => !!version };
     const handlers = reconciler.members.accept(link as unknown as Link<unknown>);
     const say = (message: any) => handlers.message(message, EMPTY_BODY);
     const hello = { type: 'agent', id: node, epoch: 0, node, version, resources: {} };
@@ -48,6 +49,24 @@ describe('members of other versions', () => {
     assert.deepEqual(reconciler.status().problems, [problem]);
     for (const { say } of agents) say(REPORT);
     assert.deepEqual(reconciler.status().problems, []);
+  });
+
+  it('get changes only if they can apply them, and the whole again on a new link', async () => {
+    const [old, recent] = [join('old'), join('new', '1')];
+    reconciler.lead(1);
+    reconciler.status();
+    await reconciler.operations.deploy('app', release('v1', { Model: { replicas: 2 } }));
+    reconciler.status();
+    const returned = join('new', '1');
+    reconciler.status();
+    await reconciler.stop();
+    const orders = ({ sent }: { sent: any[] }) =>
+      sent.filter(({ type, of = type }) => of === 'orders').map(({ type }) => type);
+    assert.deepEqual([old, recent, returned].map(orders), [
+      ['orders', 'orders'],
+      ['orders', 'change'],
+      ['orders'],
+    ]);
   });
 
   it('are named in a warning if they would cut a long drain short', async () => {

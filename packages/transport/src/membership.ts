@@ -1,3 +1,4 @@
+import { applyChange } from '@troupe/protocol/control/changes';
 import {
   CONTROLLER_ADDRESS,
   type ControllerMessage,
@@ -13,8 +14,9 @@ const MAX_REDIAL_MS = 400;
 /** The leader answers every report. This many unanswered, and another may have taken its place. */
 const MAX_UNANSWERED_REPORTS = 3;
 /** Any other kind is a later release's, and is ignored. */
-const KNOWN_KINDS: Record<Instruction['type'], true> = {
+const KNOWN_KINDS: Record<ControllerMessage['type'], true> = {
   ack: true,
+  change: true,
   ingresses: true,
   routes: true,
   orders: true,
@@ -40,6 +42,8 @@ export class Membership {
   #unanswered = 0;
   /** Oldest first, which is the order of their acknowledgements. */
   #unacknowledged: Report[] = [];
+  /** The last instruction of each kind, which the next may be a change of. */
+  readonly #obeyed = new Map<Instruction['type'], Instruction>();
   #reportDue = false;
   #redialMs = REDIAL_MS;
   #redial: NodeJS.Timeout | undefined;
@@ -116,7 +120,12 @@ export class Membership {
     }
     this.#epoch = message.epoch;
     this.#redialMs = REDIAL_MS;
-    this.member.obey(message);
+    const instruction =
+      message.type === 'change'
+        ? (applyChange(this.#obeyed.get(message.of), message.change) as Instruction)
+        : message;
+    this.#obeyed.set(instruction.type, instruction);
+    this.member.obey(instruction);
   }
 
   #dialAgain(): void {

@@ -25,7 +25,9 @@ export interface MemberState extends Provider {
   /** Counted in ticks, so that a stall of the controller's own is not held against its members. */
   silentMs: number;
   /** The last of each kind of instruction on this link. */
-  told: { [Type in Instruction['type']]?: readonly unknown[] };
+  told: {
+    [Type in Instruction['type']]?: { instruction: Instruction; content: readonly unknown[] };
+  };
 }
 
 export interface MemberEvents {

@@ -1,3 +1,4 @@
+import { ChangeFinder } from '@troupe/protocol/control/changes';
 import type { BuildRoute, Instruction, ReplicaOrder } from '@troupe/protocol/control/messages';
 import type { IngressRoute } from '@troupe/protocol/control/routes';
 import { routesNeededBy } from '@troupe/protocol/control/routes';
@@ -7,6 +8,10 @@ import { byApplication } from '../decide/world.js';
 import { emptyRecord } from '../desired/changes.js';
 import type { Fleet } from './fleet.js';
 import type { MemberState } from './members.js';
+
+function areSame(these: readonly unknown[], those: readonly unknown[]): boolean {
+  return these.length === those.length && these.every((item, at) => item === those[at]);
+}
 
 /** Tells each member what concerns it, and only when that has changed. */
 export class Publisher {
@@ -64,13 +69,17 @@ export class Publisher {
         return routes.get(key) as BuildRoute;
       });
 
+    const changes = new ChangeFinder();
     for (const member of members) {
       const tell = (instruction: Instruction, content: readonly unknown[]): void => {
-        const told = member.told[instruction.type];
-        if (told?.length === content.length && content.every((item, at) => item === told[at]))
-          return;
-        member.told[instruction.type] = content;
-        member.link?.send({ ...instruction, epoch });
+        const { type } = instruction;
+        const told = member.told[type];
+        if (told && areSame(told.content, content)) return;
+        member.told[type] = { instruction, content };
+        if (told && member.can('changes')) {
+          const change = changes.between(told.instruction, instruction);
+          member.link?.send({ type: 'change', of: type, change, epoch });
+        } else member.link?.send({ ...instruction, epoch });
       };
       if (member.role === 'proxy') {
         tell({ type: 'ingresses', ingresses }, ingresses);

@@ -1,9 +1,10 @@
-// What agents and proxies say to the leading controller, and what it says back. Each message from
-// the controller is a whole snapshot, sent when it changes, and sent anew on every new link.
+// What agents and proxies say to the leading controller, and what it says back. Each instruction
+// is a whole snapshot, given when it changes, and given anew on every new link.
 
 import type { LogRecord } from '@troupe/shared/log/record';
 import type { Series } from '@troupe/shared/metrics/series';
 import type { ApplicationRecord, Build, DeploymentSpec } from './application.js';
+import type { Change } from './changes.js';
 import type { Demand, IngressRoute, Route } from './routes.js';
 
 export const CONTROLLER_ADDRESS = 'controller';
@@ -101,5 +102,15 @@ export type Instruction =
   | { type: 'orders'; orders: ReplicaOrder[] }
   | { type: 'applications'; applications: ApplicationRecord[] };
 
+/**
+ * An instruction, as its change from the last of its kind on the same link. A link never skips a
+ * message, so there can be no gap but a new link, which starts with whole instructions.
+ */
+export interface InstructionChange {
+  type: 'change';
+  of: Instruction['type'];
+  change: Change;
+}
+
 /** A member ignores any controller whose epoch is below the highest that it has seen. */
-export type ControllerMessage = Instruction & { epoch: number };
+export type ControllerMessage = (Instruction | InstructionChange) & { epoch: number };
