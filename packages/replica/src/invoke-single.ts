@@ -26,7 +26,7 @@ export async function invokeSingle(invocation: Invocation, source: InstanceSourc
     if (checkout?.guard) reply = checkout.guard(reply);
     if (!(reply.body instanceof Uint8Array)) await sendStream(reply.head, reply.body, invocation);
     if (checkout?.commit) await checkout.commit();
-    invocation.finish(reply);
+    invocation.finish(reply, performance.now() - startedAt);
   } catch (thrown) {
     if (invocation.cancellation) invocation.abandon();
     else {

@@ -5,8 +5,8 @@ import {
   toQueryMessage,
 } from '@troupe/protocol/call/messages';
 import type { Link, LinkHandlers, Transport } from '@troupe/transport/transport';
+import { hashText } from './balance/pick.js';
 import type { Call, Seat } from './call.js';
-import { hashText } from './pick.js';
 
 const FIRST_REDIAL_MS = 50;
 const MAX_REDIAL_MS = 1000;

@@ -1,6 +1,7 @@
 import type { Route } from '@troupe/protocol/control/routes';
 import type { Transport } from '@troupe/transport/transport';
-import { pickForKey, pickOfTwo } from './pick.js';
+import { pickForKey, pickOfTwo } from './balance/pick.js';
+import { Streak } from './balance/streak.js';
 import { type ConnectionEvents, ReplicaConnection } from './replica-connection.js';
 
 /** The connections to one deployment's replicas, and the choice among them. */
@@ -11,6 +12,8 @@ export class ReplicaPool {
   /** Kept up to date, so that a choice costs the same among 4 replicas as among 400. */
   readonly #withRoom: ReplicaConnection[] = [];
   readonly #placeWithRoom = new Map<ReplicaConnection, number>();
+  /** By method. Only one that has given a result gets an entry, so callers cannot add any. */
+  readonly #streaks = new Map<string, Streak<ReplicaConnection>>();
   #cap = 0;
 
   constructor(
@@ -68,8 +71,26 @@ export class ReplicaPool {
     this.#placeWithRoom.set(last, place);
   }
 
-  /** A replica with room. One that has gone quiet gets calls only if all the others have too. */
-  pick(): ReplicaConnection | undefined {
+  /** A call of `method` has given its result, after this long in its replica. */
+  timed(method: string, tookMs: number): void {
+    if (this.#routed.size < 2) return;
+    const streak = this.#streaks.get(method);
+    if (streak) streak.record(tookMs);
+    else this.#streaks.set(method, new Streak(performance.now()));
+  }
+
+  /** A replica with room. */
+  pick(method: string, now: number): ReplicaConnection | undefined {
+    const streak = this.#streaks.get(method);
+    const same = streak?.next(now);
+    if (same && this.hasRoom(same) && same.responsive) return same;
+    const picked = this.#pickAfresh();
+    streak?.begin(picked);
+    return picked;
+  }
+
+  /** A replica that has gone quiet gets calls only if all the others have too. */
+  #pickAfresh(): ReplicaConnection | undefined {
     const picked = pickOfTwo(this.#withRoom, Math.random);
     if (!picked || picked.responsive) return picked;
     const answers = (other: ReplicaConnection): boolean =>

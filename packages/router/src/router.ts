@@ -142,6 +142,8 @@ export class Router implements ConnectionEvents {
       this.#takeBack(call, false);
     } else if (say === Say.result || say === Say.end || say === Say.error) {
       connection.release(id);
+      const tookMicros = message[0] === Say.result ? message[6] : undefined;
+      if (tookMicros !== undefined) this.#pool.timed(call.query.method, tookMicros / 1000);
       call.state = 'done';
       this.#finish(call, isWanted ? deliver(call.observer, message, body) : undefined);
     }
@@ -183,8 +185,10 @@ export class Router implements ConnectionEvents {
   /** Sends the call, or parks it with the one replica that may have it. False if there is none. */
   #place(call: Call, now: number): boolean {
     const keyed = this.#keyingOf(call);
-    const { key = '' } = call.query;
-    const connection = keyed ? this.#pool.pickFor(key, keyed === 'multiplex') : this.#pool.pick();
+    const { key = '', method } = call.query;
+    const connection = keyed
+      ? this.#pool.pickFor(key, keyed === 'multiplex')
+      : this.#pool.pick(method, now);
     if (!connection) return false;
     if (this.#pool.hasRoom(connection)) this.#send(call, connection, now);
     else this.#waiting.park(call, connection);

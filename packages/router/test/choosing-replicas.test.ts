@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
+import { hashText, pickForKey, pickOfTwo } from '../src/balance/pick.js';
 import { DemandMeter } from '../src/demand-meter.js';
-import { hashText, pickForKey, pickOfTwo } from '../src/pick.js';
 
 const replicas = (count: number) =>
   Array.from({ length: count }, (_, index) => ({ index, idHash: hashText(`Model-${index}`) }));

@@ -63,7 +63,9 @@ export type ReplicaMessage =
       kind: ReplyKind,
       status: number,
       headers: string[],
-      responseHeaders?: string[],
+      responseHeaders?: string[] | undefined,
+      /** For a result, how long the call ran. The first release does not say. */
+      tookMicros?: number | undefined,
     ]
   | [say: typeof Say.chunk | typeof Say.end, id: number]
   | [say: typeof Say.error, id: number, responseHeaders?: string[]]
@@ -142,8 +144,7 @@ export function toHeadMessage(
   say: typeof Say.result | typeof Say.open,
   id: number,
   { kind, status, headers, responseHeaders }: ReplyHead,
+  tookMicros?: number,
 ): ReplicaMessage {
-  return responseHeaders
-    ? [say, id, kind, status, headers, responseHeaders]
-    : [say, id, kind, status, headers];
+  return [say, id, kind, status, headers, responseHeaders, tookMicros];
 }

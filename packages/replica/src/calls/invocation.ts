@@ -142,11 +142,11 @@ export class Invocation extends WorkScope implements Queueable<Invocation> {
     this.grant(Number.POSITIVE_INFINITY);
   }
 
-  finish({ head, body }: Reply): void {
+  finish({ head, body }: Reply, tookMs: number): void {
     const { link } = this.session;
     if (this.cancellation) this.abandon();
     else if (body instanceof Uint8Array) {
-      link.send(toHeadMessage(Say.result, this.id, head), body);
+      link.send(toHeadMessage(Say.result, this.id, head, Math.ceil(tookMs * 1000)), body);
     } else link.send([Say.end, this.id]);
   }
 
