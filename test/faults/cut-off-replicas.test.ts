@@ -36,7 +36,9 @@ describe('a replica that its transport has lost sight of', () => {
       startNats({ config: 'write_deadline: "300ms"' }),
       startRedis(),
     ]);
-    const cluster = await emptyCluster({ env: { TROUPE_NATS: nats.url, TROUPE_REDIS: redis.url } });
+    const cluster = await emptyCluster({
+      env: { TROUPE_NATS: nats.url, TROUPE_REDIS: redis.url, TROUPE_DIRECT: 'off' },
+    });
     await cluster.run(app());
     const proxies = await Promise.all([cluster.proxy(), cluster.proxy()]);
     const measure = async ({ url }, text: string) =>

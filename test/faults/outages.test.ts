@@ -14,7 +14,7 @@ describe('an outage', function () {
   let pids: number[];
 
   before(async () => {
-    cluster = await emptyCluster({ transport: 'nats' });
+    cluster = await emptyCluster({ transport: 'nats', env: { TROUPE_DIRECT: 'off' } });
     await cluster.controller();
     await Promise.all([cluster.agent('a'), cluster.proxy()]);
     probe = new Probe();

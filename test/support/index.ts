@@ -5,6 +5,7 @@ export { closeAll, defer } from './cleanup.js';
 export { Cluster, type Transport } from './cluster.js';
 export { expectError } from './cluster-client.js';
 export { eventually } from './eventually.js';
+export { Firewall } from './firewall.js';
 export { Gate } from './gate.js';
 export { Metrics } from './metrics.js';
 export { freePort, isFree, isListening } from './ports.js';

@@ -1,3 +1,4 @@
+import { isIP } from 'node:net';
 import { parseArgs } from 'node:util';
 import { LOG_LEVELS } from '@troupe/shared/log/format';
 import type { LogLevel } from '@troupe/shared/log/record';
@@ -31,6 +32,9 @@ export interface ServerFlags {
   natsCa?: string;
   natsCert?: string;
   natsKey?: string;
+  direct: 'auto' | 'off';
+  directHost?: string;
+  directPorts?: [from: number, to: number];
   redis?: string;
   redisCa?: string;
   inspect?: boolean;
@@ -80,6 +84,22 @@ function resources(text: string, earlier: Record<string, number> = {}): Record<s
     return [name, Number(amount)];
   });
   return { ...earlier, ...Object.fromEntries(parsed) };
+}
+
+function portRange(text: string): [from: number, to: number] {
+  const [, first, last = first] = /^(\d+)(?:\s*-\s*(\d+))?$/.exec(text.trim()) ?? [];
+  const [from, to] = [Number(first), Number(last)];
+  if (from >= 1 && from <= to && to <= 65535) return [from, to];
+  throw new InvalidArgumentError('It must be ports from 1 to 65535, such as 7000-7099.');
+}
+
+function reachableHost(text: string): string {
+  const host = text.trim().replace(/^\[(.*)\]$/, '$1');
+  const isWildcard = /^[0.:]*$/.test(host);
+  if (!isWildcard && (isIP(host) || /^[\w.-]{1,253}$/.test(host))) return host;
+  throw new InvalidArgumentError(
+    'It must be a name or an address by which others reach this machine, with no port.',
+  );
 }
 
 function clusterName(text: string): string {
@@ -171,6 +191,18 @@ function serverFlags(): Record<Role | 'all', Option[]> {
         120_000,
         milliseconds,
       ),
+      flag(
+        '--direct-host <address>',
+        'where others reach its replicas (default: the address by which it reaches NATS)',
+        undefined,
+        reachableHost,
+      ),
+      flag(
+        '--direct-ports <from-to>',
+        'the ports that its replicas may take, one each (default: any)',
+        undefined,
+        portRange,
+      ),
     ],
     all: [
       flag(
@@ -183,6 +215,10 @@ function serverFlags(): Record<Role | 'all', Option[]> {
       flag('--nats-ca <file>', "the authority that signed NATS's certificate"),
       flag('--nats-cert <file>', 'a client certificate for NATS'),
       flag('--nats-key <file>', 'its private key'),
+      flag('--direct <mode>', 'with NATS, send calls straight to replicas', 'auto').choices([
+        'auto',
+        'off',
+      ]),
       flag('--redis <url>', 'the Redis server (default: an embedded store)'),
       flag('--redis-ca <file>', "the authority that signed Redis's certificate"),
       flag(

@@ -12,6 +12,7 @@ export const WIRE_VERSION = 1;
  * - `long-drain`: a replica that is being replaced may finish calls past the first release's 20 s.
  * - `witness`: over NATS, an agent can be asked whether a silent replica of its is alive.
  * - `changes`: a member takes an instruction as its change from the one before.
+ * - `direct`: a link that it dials over NATS can move to a socket. `--direct off` withholds it.
  * - the rest are [features](./control/features.ts) that a deployment may use.
  */
 export const CAPABILITIES = [
@@ -23,6 +24,7 @@ export const CAPABILITIES = [
   'jobs',
   'open-io',
   'changes',
+  'direct',
 ] as const;
 
 export type Capability = (typeof CAPABILITIES)[number];

@@ -74,9 +74,16 @@ export class Gateway {
 
   get whyUnhealthy(): string | undefined {
     if (this.draining) return 'Draining.';
-    return (
-      this.transport.fault ?? (this.#hasHadRoutes ? undefined : 'No application is ready yet.')
-    );
+    const { fault } = this.transport;
+    if (fault !== undefined && !this.#servesWithoutNats) return fault;
+    return this.#hasHadRoutes ? undefined : 'No application is ready yet.';
+  }
+
+  /** An outage of NATS must not make a load balancer drop proxies whose calls go directly. */
+  get #servesWithoutNats(): boolean {
+    const isServed = ({ application, route }: Ingress): boolean =>
+      route.replicas.length === 0 || this.routers.get(application)?.isLinked === true;
+    return this.transport.countLinks().direct > 0 && this.ingresses.every(isServed);
   }
 
   update(routes: readonly IngressRoute[]): void {

@@ -6,6 +6,7 @@ import { standardOutputFault } from '@troupe/shared/log/standard-output';
 import { SeriesTable } from '@troupe/shared/metrics/series';
 import { installation } from '@troupe/shared/process/installation';
 import { tuneHeapForRequests } from '@troupe/shared/process/tune-heap';
+import { linkSeries } from '@troupe/transport/link-series';
 import { Membership } from '@troupe/transport/membership';
 import type { Transport } from '@troupe/transport/transport';
 import { TrustedProxies } from './admission/trusted-proxies.js';
@@ -59,7 +60,8 @@ export async function startProxy(
 
   const id = `proxy-${randomBytes(4).toString('hex')}`;
   const series = new SeriesTable();
-  const measure = async (): Promise<void> => series.setAll(await gateway.recorder.read());
+  const measure = async (): Promise<void> =>
+    series.setAll([...linkSeries(transport), ...(await gateway.recorder.read())]);
   membership = new Membership(transport, {
     measure,
     hello: (epoch) => ({

@@ -27,6 +27,7 @@ export interface ConnectionEvents {
 export class ReplicaConnection implements LinkHandlers<ReplicaMessage> {
   /** `down` also covers the redials that follow. `retired` takes no calls, and ends with its last. */
   state: 'dialling' | 'open' | 'down' | 'retired' = 'dialling';
+  readonly carriesCalls = true;
   readonly idHash: number;
   readonly calls = new Map<number, Call>();
   /** The replica's queue is full of other routers' calls. Its next reply to us clears this. */

@@ -103,6 +103,11 @@ export class Router implements ConnectionEvents {
     return this.#demand.count;
   }
 
+  /** Some replica can be called. Over the direct lane, that holds even while NATS is down. */
+  get isLinked(): boolean {
+    return this.#pool.connections.some(({ state }) => state === 'open');
+  }
+
   get calls(): Call[] {
     const sent = this.#pool.connections.flatMap((connection) => [...connection.calls.values()]);
     return [...this.#waiting.calls, ...sent];
@@ -246,7 +251,7 @@ export class Router implements ConnectionEvents {
   }
 
   #whyUnavailable(): ServeError | undefined {
-    const cutOff = this.transport.downMs > TRANSPORT_PATIENCE_MS;
+    const cutOff = this.transport.downMs > TRANSPORT_PATIENCE_MS && !this.isLinked;
     // Not the transport's own account of its fault, which names servers that clients should not see.
     const reason = cutOff ? 'NATS cannot be reached' : this.route.unavailable;
     return reason === undefined ? undefined : unavailable(this.route, reason);

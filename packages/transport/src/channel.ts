@@ -1,4 +1,5 @@
 import type { CapabilityBits } from '@troupe/protocol/version';
+import type { Lane } from './transport.js';
 
 /** Carries whole frames of bytes between two processes, in order, or closes. */
 export interface Channel {
@@ -6,6 +7,8 @@ export interface Channel {
   write(parts: Uint8Array[], byteLength: number): void;
   /** Asks the peer for a sign of life. If it is gone, the channel closes. */
   probe(): void;
+  /** What carries its frames now. Nothing does until the peer has accepted. */
+  readonly lane: Lane | undefined;
   /** Frames are waiting on the peer, whose death must therefore be noticed. */
   readonly backlogged: boolean;
   /** Nobody is listening at the peer's end just now. Unless that passes, the channel closes. */

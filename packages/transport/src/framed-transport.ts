@@ -1,14 +1,15 @@
 import { deferred, finishesWithin } from '@troupe/shared/async/deferred';
 import type { Logger } from '@troupe/shared/log/logger';
-import type { Carrier, MakeChannel } from './channel.js';
+import type { Carrier, Channel, MakeChannel } from './channel.js';
 import { FramedLink, PROBE_PERIOD_MS } from './framed-link.js';
-import type { Accept, Link, LinkHandlers, Listener, Transport } from './transport.js';
+import type { Accept, Lane, Link, LinkHandlers, Listener, Transport } from './transport.js';
 
 /** How long `close` waits for last frames to reach peers that may be frozen. */
 const CLOSE_GRACE_MS = 2000;
 
 export class FramedTransport implements Transport {
   readonly #links = new Set<FramedLink>();
+  readonly #channelsToReplicas = new Map<FramedLink, Channel>();
   readonly #listeners = new Set<() => void>();
   readonly #prober = setInterval(() => {
     for (const link of this.#links) link.probeIfQuiet();
@@ -29,7 +30,12 @@ export class FramedTransport implements Transport {
   }
 
   connect<Incoming, Outgoing>(address: string, handlers: LinkHandlers<Incoming>): Link<Outgoing> {
-    const link = this.#makeLink((events) => this.carrier.dial(address, events));
+    let channel!: Channel;
+    const link = this.#makeLink((events) => {
+      channel = this.carrier.dial(address, events);
+      return channel;
+    });
+    if (handlers.carriesCalls) this.#channelsToReplicas.set(link, channel);
     link.handlers = handlers;
     return link;
   }
@@ -55,6 +61,12 @@ export class FramedTransport implements Transport {
     return this.carrier.vouch(name);
   }
 
+  countLinks(): Record<Lane, number> {
+    const counts = { local: 0, direct: 0, nats: 0 };
+    for (const { lane } of this.#channelsToReplicas.values()) if (lane) counts[lane]++;
+    return counts;
+  }
+
   async close(): Promise<void> {
     for (const stop of this.#listeners) stop();
     this.#listeners.clear();
@@ -72,6 +84,7 @@ export class FramedTransport implements Transport {
   #makeLink(makeChannel: MakeChannel): FramedLink {
     const link = new FramedLink(makeChannel, this.log, (gone) => {
       this.#links.delete(gone);
+      this.#channelsToReplicas.delete(gone);
       if (this.#links.size === 0) this.#onEmpty?.();
     });
     this.#links.add(link);

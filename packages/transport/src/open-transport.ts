@@ -12,5 +12,9 @@ export async function openTransport(
   if (settings.kind === 'local')
     return new FramedTransport(new LocalCarrier(settings.folder, log), log);
   const { NatsCarrier } = await import('./nats/nats-carrier.js');
-  return new FramedTransport(await NatsCarrier.open(settings, options, log), log);
+  const nats = await NatsCarrier.open(settings, options, log);
+  if (!settings.direct) return new FramedTransport(nats, log);
+  const { DirectCarrier } = await import('./direct/direct-carrier.js');
+  const portSettings = options.offersDirect ? settings.direct : undefined;
+  return new FramedTransport(new DirectCarrier(nats, portSettings, log), log);
 }

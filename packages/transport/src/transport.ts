@@ -1,5 +1,8 @@
 import type { Capability } from '@troupe/protocol/version';
 
+/** A Unix socket, a TLS connection to a replica's own port, or NATS. */
+export type Lane = 'local' | 'direct' | 'nats';
+
 /**
  * A connection between two processes. Messages arrive whole, once and in order, or the link closes:
  * nothing is ever skipped. Those sent in one turn of the event loop travel in one frame.
@@ -19,7 +22,7 @@ export interface Link<Outgoing> {
   readonly silentMs: number;
   /**
    * Bytes that were sent and that the peer has not yet taken, so that this process still holds
-   * them. Over NATS, small frames are confirmed late: up to 1 MiB of them may count after arriving.
+   * them. In a cluster, small frames are confirmed late: up to 1 MiB of them may count after arriving.
    */
   readonly unsentBytes: number;
   /** What the peer announced. The dialler knows by `opened`, the other end by its first message. */
@@ -35,6 +38,8 @@ export interface LinkHandlers<Incoming> {
   closed(firstUndelivered: number): void;
   /** While this is true, a quiet link is probed, so that a dead peer is noticed promptly. */
   expecting?(): boolean;
+  /** It leads from a router to a replica, and so is one that `countLinks` counts. */
+  readonly carriesCalls?: boolean;
 }
 
 export type Accept<Incoming, Outgoing> = (link: Link<Outgoing>) => LinkHandlers<Incoming>;
@@ -57,7 +62,12 @@ export interface Transport {
    * silent. Call the result when that process exits. On sockets, the kernel does this job.
    */
   vouch(name: string): () => void;
-  /** How long the transport has been down, less the time this process was blocked; 0 while up. */
+  /** The open links from this process to replicas. */
+  countLinks(): Record<Lane, number>;
+  /**
+   * How long the transport has been down, less the time this process was blocked; 0 while up. No
+   * link opens meanwhile, but those on the direct lane go on.
+   */
   readonly downMs: number;
   /**
    * Why it cannot work, as a sentence for an operator, with no secret in it. A refusal sets this at
@@ -73,4 +83,6 @@ export interface TransportOptions {
   waitForServer?: boolean;
   /** Spelled like an address, and unique to this process. Another process can `vouch` for it. */
   name?: string;
+  /** Unless the direct lane is off, open a TCP port, and move the links that are accepted to it. */
+  offersDirect?: boolean;
 }

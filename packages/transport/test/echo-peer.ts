@@ -3,7 +3,10 @@ import { createLogger } from '@troupe/shared/log/logger';
 import { openTransport } from '../src/open-transport.js';
 
 const settings = JSON.parse(process.argv[2]!);
-const transport = await openTransport(settings, createLogger('error'), { name: 'echo' });
+const transport = await openTransport(settings, createLogger('error'), {
+  name: 'echo',
+  offersDirect: true,
+});
 await transport.listen('echo', (link) => ({
   message: (message, body) => link.send(message, body),
   closed() {},

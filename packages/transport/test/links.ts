@@ -6,14 +6,14 @@ import { eventually } from '../../../test/support/eventually.js';
 import { TestProcess } from '../../../test/support/process.js';
 import { compiled } from '../../../test/support/project.js';
 import { openTransport } from '../src/open-transport.js';
-import type { Transport, TransportOptions } from '../src/transport.js';
+import type { Lane, Transport, TransportOptions } from '../src/transport.js';
 
 /** Every line that the current test's transports have logged. */
 export const logged: string[] = [];
 export const log = createLogger('info', (line) => logged.push(line));
 
 export async function open(settings: TransportSettings, options?: TransportOptions) {
-  const transport = await openTransport(settings, log, options);
+  const transport = await openTransport(settings, log, { offersDirect: true, ...options });
   defer(async () => {
     await transport.close();
     logged.length = 0;
@@ -31,9 +31,14 @@ export function dial(transport: Transport, address: string) {
     },
     closed: (closedAt) => Object.assign(seen, { closedAt }),
     expecting: () => true,
+    carriesCalls: true,
   });
   return { link, seen };
 }
+
+/** Waits until a link that `transport` dialled is open on that lane. */
+export const onLane = (transport: Transport, lane: Lane) =>
+  eventually(() => transport.countLinks()[lane] > 0, { what: `a link on the ${lane} lane` });
 
 export const echo = (link) => ({
   message: (message, body) => link.send(message, body),

@@ -7,17 +7,20 @@ import { eventually } from '../../../test/support/eventually.js';
 import { type Server, startNats } from '../../../test/support/servers.js';
 import { makeSocketFolder } from '../src/local/local-carrier.js';
 import { openTransport } from '../src/open-transport.js';
-import { dial, echo, echoes, echoProcess, log, logged, open } from './links.js';
+import type { Lane } from '../src/transport.js';
+import { dial, echo, echoes, echoProcess, log, logged, onLane, open } from './links.js';
 
 const MAX_PAYLOAD = 64 * 1024;
 
-function contract(settings: () => TransportSettings) {
+/** A link that is written to as it is dialled also meets the direct lane's move. */
+function contract(lane: Lane, settings: () => TransportSettings) {
   it('delivers messages and bodies of any size whole, and in order', async () => {
     const [server, client] = [await open(settings()), await open(settings())];
     await server.listen('echo', echo);
     const sizes = [0, 1, 16383, 16384, MAX_PAYLOAD - 1, MAX_PAYLOAD, MAX_PAYLOAD + 1, 9e6, 3];
     const bodies = sizes.map((size) => randomBytes(size));
     const { link, seen } = dial(client, 'echo');
+    await onLane(client, lane);
     for (const [index, body] of bodies.entries()) link.send({ index }, body);
     link.send('x'.repeat(3 * MAX_PAYLOAD));
 
@@ -34,7 +37,7 @@ function contract(settings: () => TransportSettings) {
     const transport = await open(settings());
     await transport.listen('echo', echo);
     const { link, seen } = dial(transport, 'echo');
-    await eventually(() => seen.opened);
+    await onLane(transport, lane);
     assert.deepEqual([link.send(1), link.send(2), link.send(3)], [0, 0, 0]);
     await eventually(() => seen.messages.length === 3);
     assert.equal(link.send(4), 1);
@@ -57,7 +60,7 @@ function contract(settings: () => TransportSettings) {
       closed() {},
     }));
     const { link, seen } = dial(client, 'once');
-    await eventually(() => seen.opened);
+    await onLane(client, lane);
     const frames = [link.send('first', randomBytes(300_000)), link.send('too late')];
 
     await eventually(() => seen.closedAt >= 0);
@@ -105,7 +108,7 @@ function contract(settings: () => TransportSettings) {
     const transport = await open(settings());
     await transport.listen('echo', echo);
     const { link, seen } = dial(transport, 'echo');
-    await eventually(() => seen.opened);
+    await onLane(transport, lane);
     const cycle: unknown[] = [];
     cycle.push(cycle);
     const frame = link.send(cycle);
@@ -129,8 +132,9 @@ function contract(settings: () => TransportSettings) {
 
   it('calls a frozen peer silent, loses nothing when it wakes, and notices its death', async () => {
     const peer = await echoProcess(settings());
-    const { link, seen } = dial(await open(settings()), 'echo');
-    await eventually(() => seen.opened);
+    const client = await open(settings());
+    const { link, seen } = dial(client, 'echo');
+    await onLane(client, lane);
     peer.kill('SIGSTOP');
     // More than NATS lets pile up for one reader.
     for (let index = 0; index < 70; index++) link.send(index, Buffer.alloc(2 ** 20));
@@ -152,7 +156,15 @@ describe('the local transport', () => {
     folder = makeSocketFolder();
     defer(() => rmSync(folder, { recursive: true, force: true }));
   });
-  contract(() => ({ kind: 'local', folder }));
+  contract('local', () => ({ kind: 'local', folder }));
+});
+
+describe('the NATS transport with the direct lane', () => {
+  let nats: Server;
+  beforeEach(async () => {
+    nats = await startNats({ config: `max_payload: ${MAX_PAYLOAD}` });
+  });
+  contract('direct', () => ({ kind: 'nats', urls: [nats.url], cluster: 'test', direct: {} }));
 });
 
 describe('the NATS transport', () => {
@@ -165,7 +177,7 @@ describe('the NATS transport', () => {
   beforeEach(async () => {
     nats = await startNats({ config: `max_payload: ${MAX_PAYLOAD}` });
   });
-  contract(settings);
+  contract('nats', settings);
 
   it('keeps clusters apart', async () => {
     await (await open(settings('one'))).listen('echo', echo);

@@ -39,6 +39,8 @@ function transportSettings(flags: ServerFlags): TransportSettings {
     caFile: absolute(flags.natsCa),
     certFile: absolute(flags.natsCert),
     keyFile: absolute(flags.natsKey),
+    direct:
+      flags.direct === 'off' ? undefined : { host: flags.directHost, ports: flags.directPorts },
   };
 }
 

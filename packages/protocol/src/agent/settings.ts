@@ -1,5 +1,12 @@
 // How a process reaches the cluster. An agent passes these on to its replicas.
 
+export interface DirectSettings {
+  /** What a replica announces. By default, the address by which its machine reaches NATS. */
+  host?: string | undefined;
+  /** The first and last port that a replica may take. By default, any that is free. */
+  ports?: [from: number, to: number] | undefined;
+}
+
 export interface NatsSettings {
   kind: 'nats';
   /** `nats://` or `tls://`, each with `user:password@` or `token@` if the server wants them. */
@@ -9,6 +16,8 @@ export interface NatsSettings {
   caFile?: string | undefined;
   certFile?: string | undefined;
   keyFile?: string | undefined;
+  /** Without it, the direct lane is off. */
+  direct?: DirectSettings | undefined;
 }
 
 export type TransportSettings = { kind: 'local'; folder: string } | NatsSettings;

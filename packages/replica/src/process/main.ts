@@ -44,7 +44,11 @@ async function run(launch: Launch): Promise<void> {
   if (agentVersion !== version) log.warn(describeVersionMismatch(agentVersion, version));
   if (launch.inspect) await openInspector(log);
   await startTracing({ 'troupe.application': application, 'service.instance.id': id }, log);
-  const transport = await openTransport(launch.transport, log, { waitForServer: true, name: id });
+  const transport = await openTransport(launch.transport, log, {
+    waitForServer: true,
+    name: id,
+    offersDirect: true,
+  });
   for (const warning of warningsFor(build.module)) log.warn(warning);
   const graph = await loadApplication(launch.projectFolder, build.module, build.args);
   const jobs = spec.uses?.includes('jobs') ? await import('../jobs/replica-jobs.js') : undefined;

@@ -8,6 +8,7 @@ import { shortHash } from '@troupe/shared/bytes/hash';
 import { OperatorError } from '@troupe/shared/errors/operator-error';
 import type { Logger } from '@troupe/shared/log/logger';
 import { installation } from '@troupe/shared/process/installation';
+import { linkSeries } from '@troupe/transport/link-series';
 import type { Transport } from '@troupe/transport/transport';
 import { CallServer } from '../calls/call-server.js';
 import { Scheduler } from '../calls/scheduler.js';
@@ -81,6 +82,7 @@ export class Replica {
         invocations: () => this.#server.invocations,
         running: () => scheduler.running,
         configured: () => this.#configured,
+        links: () => (spec.dependencies.length > 0 ? linkSeries(transport) : []),
       },
       tell,
     );

@@ -2,7 +2,7 @@ import { type FromReplica, REPLICA_REPORT_PERIOD_MS } from '@troupe/protocol/age
 import type { ReplicaReport } from '@troupe/protocol/control/messages';
 import type { Routers } from '@troupe/router/routers';
 import { messageOf } from '@troupe/shared/errors/thrown';
-import { SeriesTable } from '@troupe/shared/metrics/series';
+import { type Series, SeriesTable } from '@troupe/shared/metrics/series';
 import type { Invocation } from '../calls/invocation.js';
 import type { ReplicaHost } from './replica-host.js';
 import { collectUserMetrics } from './user-metrics.js';
@@ -16,6 +16,7 @@ export interface VitalsSources {
   invocations(): Invocation[];
   running(): number;
   configured(): ReplicaReport['configured'];
+  links(): Series[];
 }
 
 /** Tells the agent how the replica is doing. The reports also show that its event loop turns. */
@@ -53,6 +54,7 @@ export class Vitals {
   async collect(): Promise<void> {
     const { python, recorder } = this.sources.host;
     void python?.process?.measure();
+    this.#series.setAll(this.sources.links());
     this.#series.setAll(await recorder.read());
     await this.#readUserMetrics();
   }

@@ -40,6 +40,7 @@ export const METRICS = {
   httpDuration: histogram('http_request_duration_seconds', 'Time to the end of an HTTP response.'),
   grpcRequests: counter('grpc_requests_total', 'gRPC calls that proxies answered.'),
   grpcDuration: histogram('grpc_request_duration_seconds', 'Time to answer a gRPC call.'),
+  links: gauge('links', 'Open links from proxies and replicas to replicas, by lane.'),
   batchSize: histogram('batch_size', 'Units in each batch.', SIZES),
   batchWait: histogram('batch_wait_seconds', 'Time that a request waited for its batch to start.'),
   keyedInstances: gauge('keyed_instances', 'Instances of a keyed deployment that are loaded.'),

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { createServer, Socket } from 'node:net';
+import { connect, createServer, Socket } from 'node:net';
 import { join } from 'node:path';
 import { messageOf } from '@troupe/shared/errors/thrown';
 import type { Logger } from '@troupe/shared/log/logger';
@@ -29,7 +29,8 @@ export class LocalCarrier implements Carrier {
     try {
       const isThere = checkSocketFolder(this.folder);
       this.fault = undefined;
-      if (isThere) return new SocketChannel(join(this.folder, address), events);
+      const path = join(this.folder, address);
+      if (isThere) return new SocketChannel((onread) => connect({ path, onread }), events);
     } catch (error) {
       this.#report(error);
     }

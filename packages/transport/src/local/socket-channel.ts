@@ -1,7 +1,8 @@
-import { connect, type Socket } from 'node:net';
+import type { OnReadOpts, Socket } from 'node:net';
 import { type CapabilityBits, OWN_CAPABILITIES } from '@troupe/protocol/version';
 import type { Channel, ChannelEvents } from '../channel.js';
 import { MAX_FRAME_BYTES } from '../frame.js';
+import type { Lane } from '../transport.js';
 
 /**
  * Each packet is its kind and a number: the length of the `frame` that follows, the sender's
@@ -12,6 +13,9 @@ const HEADER_BYTES = 5;
 /** Small frames are read one after another into a buffer of this size, and stay where they land. */
 const SLAB_BYTES = 64 * 1024;
 const Packet = { accept: 0, frame: 1, probe: 2, answer: 3, close: 4, hello: 5 } as const;
+
+/** A socket that has been accepted, or a function that dials one which reads as it is told. */
+export type SocketSource = Socket | ((onread: OnReadOpts) => Socket);
 
 interface PartialFrame {
   frame: Buffer;
@@ -30,6 +34,9 @@ export class SocketChannel implements Channel {
   readonly backlogged = false;
   readonly unreachable = false;
   peerCapabilities: CapabilityBits = 0;
+  lane: Lane | undefined;
+  /** Why the socket closed, if an error closed it. */
+  failure: string | undefined;
   #framesWritten = 0;
   #framesReceived = 0;
   #firstUndelivered = Number.POSITIVE_INFINITY;
@@ -41,15 +48,17 @@ export class SocketChannel implements Channel {
   #slab: Buffer = Buffer.alloc(0);
   private readonly socket: Socket;
 
-  /** `peer` is a path to dial, or a socket that has been accepted. */
   constructor(
-    peer: string | Socket,
+    peer: SocketSource,
     private readonly events: ChannelEvents,
   ) {
-    const socket = typeof peer === 'string' ? this.#dial(peer) : peer;
+    const socket = typeof peer === 'function' ? peer(this.#readInPlace()) : peer;
     this.socket = socket;
     // Whatever the error, `close` follows.
-    socket.on('error', () => {});
+    socket.on('error', (error: Error & { reason?: string }) => {
+      // OpenSSL's messages are lines of codes, with the reason somewhere inside.
+      this.failure = error.reason ?? error.message;
+    });
     socket.on('close', () => events.closed(this.#firstUndelivered));
     if (socket === peer) socket.on('data', (chunk) => this.#read(chunk));
     socket.write(header(socket === peer ? Packet.accept : Packet.hello, OWN_CAPABILITIES));
@@ -60,7 +69,7 @@ export class SocketChannel implements Channel {
   }
 
   /** Reads large frames straight into their own buffers, which Node.js allows only when dialling. */
-  #dial(path: string): Socket {
+  #readInPlace(): OnReadOpts {
     const buffer = (): Buffer => {
       if (this.#partial) return this.#partial.frame.subarray(this.#partial.filled);
       if (this.#slab.length < SLAB_BYTES / 8) this.#slab = Buffer.allocUnsafeSlow(SLAB_BYTES);
@@ -77,7 +86,7 @@ export class SocketChannel implements Channel {
       }
       return true;
     };
-    return connect({ path, onread: { buffer, callback } });
+    return { buffer, callback };
   }
 
   write(parts: Uint8Array[], byteLength: number): void {
@@ -153,7 +162,10 @@ export class SocketChannel implements Channel {
   }
 
   #control(kind: number | undefined, number: number): void {
-    if (kind === Packet.accept || kind === Packet.hello) this.peerCapabilities = number;
+    if (kind === Packet.accept || kind === Packet.hello) {
+      this.peerCapabilities = number;
+      this.lane = 'local';
+    }
     if (kind === Packet.accept) this.events.opened();
     else if (kind === Packet.probe) this.#signal(Packet.answer);
     else if (kind === Packet.close) {

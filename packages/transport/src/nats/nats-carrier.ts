@@ -1,12 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import type { NatsSettings } from '@troupe/protocol/agent/settings';
 import type { Logger } from '@troupe/shared/log/logger';
-import type { Carrier, Channel, ChannelEvents, MakeChannel } from '../channel.js';
+import type { Carrier, ChannelEvents } from '../channel.js';
 import type { TransportOptions } from '../transport.js';
 import { NatsChannel, type NatsPost } from './nats-channel.js';
 import { NatsConnection, type NatsWatcher } from './nats-connection.js';
 import {
   formatPacket,
+  makeHandshake,
   type Packet,
   parsePacket,
   readCapabilities,
@@ -15,6 +16,8 @@ import {
 import type { NatsMessage } from './nats-session.js';
 import { nameIn, Subjects } from './nats-subjects.js';
 import { readVerdict, Witness } from './nats-witness.js';
+
+export type MakeNatsChannel = (events: ChannelEvents) => NatsChannel;
 
 function randomName(): string {
   return randomBytes(6).toString('hex');
@@ -27,6 +30,7 @@ function otherEnd(id: string): string {
 
 /** Every channel of a process shares one NATS connection and one inbox subject. */
 export class NatsCarrier implements Carrier, NatsPost, NatsWatcher {
+  readonly handshake: Uint8Array;
   readonly #subjects: Subjects;
   readonly #inbox: string;
   readonly #connection: NatsConnection;
@@ -46,6 +50,7 @@ export class NatsCarrier implements Carrier, NatsPost, NatsWatcher {
   }
 
   private constructor(settings: NatsSettings, name: string, log: Logger) {
+    this.handshake = makeHandshake(settings.direct !== undefined);
     this.#subjects = new Subjects(settings.cluster);
     this.#inbox = this.#subjects.inbox(name);
     this.#connection = new NatsConnection(settings, this.#subjects, this, log);
@@ -62,14 +67,22 @@ export class NatsCarrier implements Carrier, NatsPost, NatsWatcher {
     return this.#connection.outage?.fault;
   }
 
-  dial(address: string, events: ChannelEvents): Channel {
+  get hasGivenUp(): boolean {
+    return this.#connection.outage?.isPastGrace ?? false;
+  }
+
+  get localAddress(): string | undefined {
+    return this.#connection.localAddress;
+  }
+
+  dial(address: string, events: ChannelEvents): NatsChannel {
     const id = `${this.#channelPrefix}${(this.#dialled++).toString(36)}`;
     const channel = new NatsChannel(id, this.#subjects.listener(address), this, events, 'dialled');
     this.#channels.set(id, channel);
     return channel;
   }
 
-  async listen(address: string, accept: (make: MakeChannel) => void): Promise<() => void> {
+  async listen(address: string, accept: (make: MakeNatsChannel) => void): Promise<() => void> {
     const stop = this.#connection.subscribe(this.#subjects.listener(address), ({ reply, data }) => {
       const packet = this.#parse(reply);
       if (!packet) return;
@@ -126,7 +139,7 @@ export class NatsCarrier implements Carrier, NatsPost, NatsWatcher {
   }
 
   gaveUp(): void {
-    for (const channel of [...this.#channels.values()]) channel.abort();
+    for (const channel of [...this.#channels.values()]) if (!channel.standingBy) channel.abort();
   }
 
   reconnected(): void {

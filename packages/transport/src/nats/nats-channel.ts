@@ -1,8 +1,8 @@
 import { type CapabilityBits, hasCapability } from '@troupe/protocol/version';
 import type { Channel, ChannelEvents } from '../channel.js';
+import type { Lane } from '../transport.js';
 import { Outbox, type Piece, WINDOW_BYTES } from './nats-outbox.js';
 import {
-  HANDSHAKE_PAYLOAD,
   isPiece,
   type Packet,
   type PacketKind,
@@ -23,6 +23,10 @@ const BOUNCE_RETRY_MS = 100;
 /** What a channel needs from the connection that it shares. */
 export interface NatsPost {
   readonly maxPayloadBytes: number;
+  /** The payload that announces this process's capabilities. */
+  readonly handshake: Uint8Array;
+  /** An outage has outlasted its grace. */
+  readonly hasGivenUp: boolean;
   send(to: string, packet: Omit<Packet, 'from'>, payload?: Uint8Array): void;
   /** The answer, if any comes, goes to the channel's `witnessed`. */
   askWitness(peer: string, channel: string): void;
@@ -34,6 +38,8 @@ export interface NatsPost {
 export class NatsChannel implements Channel {
   unreachable = false;
   peerCapabilities: CapabilityBits = 0;
+  /** A socket carries the link, so trouble with NATS is no reason to end it. */
+  standingBy = false;
   #state: 'dialling' | 'open' | 'closing' | 'closed';
   /** After a bounce or a reconnect, no piece is sent until the peer shows that it is still there. */
   #paused = false;
@@ -56,6 +62,10 @@ export class NatsChannel implements Channel {
     this.#send(side === 'dialled' ? 'open' : 'accept');
   }
 
+  get lane(): Lane | undefined {
+    return this.#state === 'dialling' ? undefined : 'nats';
+  }
+
   get backlogged(): boolean {
     return this.#paused || this.#outbox.hasUnsent;
   }
@@ -65,6 +75,7 @@ export class NatsChannel implements Channel {
   }
 
   write(parts: Uint8Array[]): void {
+    if (this.#state === 'closed') return;
     this.#outbox.add(parts, Math.min(this.post.maxPayloadBytes, PIECE_BYTES));
     this.#drain();
   }
@@ -92,6 +103,13 @@ export class NatsChannel implements Channel {
 
   pause(): void {
     this.#paused = true;
+  }
+
+  /** Carries the link again, after standing by. */
+  takeOver(): void {
+    this.standingBy = false;
+    if (this.post.hasGivenUp) this.abort();
+    else this.probe();
   }
 
   /** Whether the packet is this channel's. Of several listeners, the first to accept is the peer. */
@@ -123,12 +141,12 @@ export class NatsChannel implements Channel {
   bounced({ kind, sequence }: Packet): void {
     if (isPiece(kind)) this.#outbox.bounced(sequence);
     if (kind === 'open' && this.#state !== 'dialling') return;
-    if (kind === 'open' || this.#retriesLeft <= 0) {
+    if (kind === 'open' || (this.#retriesLeft <= 0 && !this.standingBy)) {
       this.abort();
       return;
     }
     this.unreachable = this.#paused = true;
-    if (this.#retryIsDue) return;
+    if (this.#retryIsDue || this.standingBy) return;
     this.#retryIsDue = true;
     this.post.after(BOUNCE_RETRY_MS, () => {
       this.#retryIsDue = false;
@@ -139,6 +157,7 @@ export class NatsChannel implements Channel {
 
   /** Blocked is not dead: a peer that the server has cut off comes back when it wakes. */
   witnessed(verdict: Verdict | undefined): void {
+    if (this.standingBy) return;
     if (verdict === 'gone') this.abort();
     else if (verdict === 'alive' && this.unreachable) this.#retriesLeft = VOUCHED_RETRIES;
   }
@@ -184,7 +203,7 @@ export class NatsChannel implements Channel {
     const count = kind === 'close' ? received.frames : received.pieces;
     received.bytesSinceAck = 0;
     const { sequence } = this.#outbox;
-    const bytes = kind === 'open' || kind === 'accept' ? HANDSHAKE_PAYLOAD : payload;
+    const bytes = kind === 'open' || kind === 'accept' ? this.post.handshake : payload;
     this.post.send(this.peer, { channel: this.id, kind, sequence, round, count }, bytes);
   }
 

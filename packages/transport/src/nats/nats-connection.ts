@@ -51,6 +51,11 @@ export class NatsConnection {
     return this.#session?.info?.max_payload ?? DEFAULT_MAX_PAYLOAD_BYTES;
   }
 
+  /** This machine's end of the latest connection. */
+  get localAddress(): string | undefined {
+    return this.#session?.localAddress;
+  }
+
   get outage(): Outage | undefined {
     return this.#outage;
   }

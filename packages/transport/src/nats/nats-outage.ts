@@ -25,8 +25,12 @@ export class Outage {
     private readonly log: Logger,
   ) {}
 
+  get isPastGrace(): boolean {
+    return this.elapsedMs >= GRACE_MS;
+  }
+
   get fault(): string | undefined {
-    const lasting = this.failure.refused || this.elapsedMs >= GRACE_MS;
+    const lasting = this.failure.refused || this.isPastGrace;
     return lasting ? describeFailure(this.failure) : undefined;
   }
 
@@ -38,9 +42,9 @@ export class Outage {
     const now = performance.now();
     const sinceLastMs = now - this.#lastTickAt;
     this.#lastTickAt = now;
-    const wasInGrace = this.elapsedMs < GRACE_MS;
+    const wasInGrace = !this.isPastGrace;
     if (sinceLastMs <= ON_TIME_MS) this.elapsedMs += sinceLastMs;
-    if (wasInGrace && this.elapsedMs >= GRACE_MS) this.onGraceOver();
+    if (wasInGrace && this.isPastGrace) this.onGraceOver();
 
     const { fault } = this;
     if (fault === undefined || this.#logged.has(fault)) return;

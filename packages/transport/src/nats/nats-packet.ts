@@ -1,7 +1,7 @@
 // A packet's header travels as its reply subject. So payloads need no copy to put a header in
 // front, and when nobody is listening, the server's bounce tells us which packet was not delivered.
 
-import { type CapabilityBits, OWN_CAPABILITIES } from '@troupe/protocol/version';
+import { CAPABILITIES, type CapabilityBits, OWN_CAPABILITIES } from '@troupe/protocol/version';
 
 /**
  * - `open`, `accept`: the handshake. The payload is the sender's capabilities.
@@ -29,12 +29,19 @@ export interface Packet {
 
 export const UNKNOWN_COUNT = -1;
 
-export const HANDSHAKE_PAYLOAD: Buffer = Buffer.alloc(4);
-HANDSHAKE_PAYLOAD.writeUInt32LE(OWN_CAPABILITIES);
+const HANDSHAKE_BYTES = 4;
+
+/** With the direct lane off, a process does not announce it, and so is offered none. */
+export function makeHandshake(takesDirect: boolean): Buffer {
+  const withheld = takesDirect ? 0 : 2 ** CAPABILITIES.indexOf('direct');
+  const payload = Buffer.alloc(HANDSHAKE_BYTES);
+  payload.writeUInt32LE(OWN_CAPABILITIES - withheld);
+  return payload;
+}
 
 /** The first release's handshake has no payload. A later one's may have more than this reads. */
 export function readCapabilities(payload: Uint8Array): CapabilityBits {
-  return payload.length < HANDSHAKE_PAYLOAD.length ? 0 : Buffer.from(payload).readUInt32LE();
+  return payload.length < HANDSHAKE_BYTES ? 0 : Buffer.from(payload).readUInt32LE();
 }
 
 export function isPiece(kind: PacketKind): boolean {

@@ -1,3 +1,4 @@
+import type { Socket } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { deferred, finishesWithin } from '@troupe/shared/async/deferred';
 import { messageOf, toError } from '@troupe/shared/errors/thrown';
@@ -23,12 +24,18 @@ export interface Subscriber {
   receive(message: NatsMessage): void;
 }
 
+/** The client offers no public way to its socket. */
+interface ClientInternals {
+  protocol: { transport: { socket?: Socket } };
+}
+
 /** One connection to one server. It ends at its first failure, and is never mended. */
 export class NatsSession {
   /** Why it ended. */
   error: Error | undefined;
   /** The last that the server said of itself and its cluster. The client forgets it on closing. */
   info: ServerInfo | undefined;
+  readonly localAddress: string | undefined;
   readonly #ended = deferred<Error>();
   readonly #subscriptions = new Map<Subscriber, Subscription>();
 
@@ -39,6 +46,8 @@ export class NatsSession {
     private readonly log: Logger,
   ) {
     this.info = client.info;
+    const { socket } = (client as unknown as ClientInternals).protocol.transport;
+    this.localAddress = socket?.localAddress;
     void client.closed().then((error) => this.end(error || new Error('the connection closed')));
     void this.#watch();
   }
