@@ -25,6 +25,7 @@ export const CAPABILITIES = [
   'open-io',
   'changes',
   'direct',
+  'error-templates',
 ] as const;
 
 export type Capability = (typeof CAPABILITIES)[number];

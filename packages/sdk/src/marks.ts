@@ -1,5 +1,6 @@
 // How the SDK labels what it makes, for the replica to find. The symbols are global, because a
 // CommonJS application loads a second copy of this module.
+import type { ErrorTemplates } from '@troupe/protocol/call/error-templates';
 import type { JobOptions } from '@troupe/protocol/jobs/settings';
 import type { DeploymentOptions } from './deployment.js';
 import type { Schema } from './schema.js';
@@ -36,6 +37,8 @@ interface Marks {
   binding: BindingMark;
   /** A deployment that is not yet bound. */
   deployment: true;
+  /** A `fetch` that has a form of its own for errors. */
+  errors: ErrorTemplates;
 }
 
 const SYMBOLS: Record<keyof Marks, symbol> = {
@@ -44,6 +47,7 @@ const SYMBOLS: Record<keyof Marks, symbol> = {
   job: Symbol.for('troupe.job'),
   binding: Symbol.for('troupe.binding'),
   deployment: Symbol.for('troupe.deployment'),
+  errors: Symbol.for('troupe.errors'),
 };
 
 export function mark<Target extends object, Kind extends keyof Marks>(

@@ -17,6 +17,7 @@ export const FEATURES = {
   workspaces: { title: 'a release with files outside its package', roles: ['agent'] },
   jobs: { title: 'jobs', roles: ['agent', 'proxy'] },
   'open-io': { title: 'open io schemas or integer columns', roles: ['agent', 'proxy'] },
+  'error-templates': { title: 'troupe-serve/openai', roles: ['agent', 'proxy'] },
 } as const satisfies { [Name in Capability]?: FeatureRule };
 
 export type Feature = keyof typeof FEATURES;

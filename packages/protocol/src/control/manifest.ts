@@ -1,3 +1,4 @@
+import type { ErrorTemplates } from '../call/error-templates.js';
 import type { TensorType } from '../codec/tensor.js';
 import type { JobOptions } from '../jobs/settings.js';
 import type { Feature } from './features.js';
@@ -33,6 +34,8 @@ export interface Surface {
   apis: ApiManifest[];
   hasCall: boolean;
   hasFetch: boolean;
+  /** Absent unless its `fetch` has a form of its own for errors. */
+  fetchErrors?: ErrorTemplates;
   /** Absent and not false, so that a release with none keeps the id that it has always had. */
   hasMiddleware?: true;
 }

@@ -3,6 +3,7 @@ import type { Ingress } from '../gateway.js';
 import type { Exchange } from './exchange.js';
 import { HttpReply } from './http-reply.js';
 import { jobRouteOf } from './job-routes.js';
+import { followTemplates } from './templated-errors.js';
 
 const API_VERBS = ['POST'];
 
@@ -33,6 +34,8 @@ export function serveApplication(exchange: Exchange, ingress: Ingress): void {
   const method = job?.method ?? methodFor(ingress, path);
   const isApi = method !== undefined && path !== '/' && ingress.apiNames.has(method);
   exchange.attribute(application, isApi ? `${rootPath}/${job?.label ?? method}` : routePrefix);
+  const { fetchErrors } = ingress.surface;
+  if (fetchErrors && method === 'fetch') followTemplates(exchange, fetchErrors, path);
 
   if (method === undefined) {
     const routes = [...ingress.apiNames].map((name) => `POST ${rootPath}/${name}`);

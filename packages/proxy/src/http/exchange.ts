@@ -13,6 +13,7 @@ import { mergeCorsHeaders } from './cors.js';
 import { type ErrorFormat, troupeErrorFormat } from './error-format.js';
 import { endHttpSpan, startHttpSpan } from './http-span.js';
 import { RequestBody } from './request-body.js';
+import type { LastEvent } from './templated-errors.js';
 
 /** What nginx records for a client that left before its answer. */
 const CLIENT_LEFT = 499;
@@ -28,6 +29,7 @@ export class Exchange {
   /** Added to whatever response is given: names and values in turn. */
   corsHeaders: string[] | undefined = undefined;
   errorFormat: ErrorFormat = troupeErrorFormat;
+  lastEvent: LastEvent | undefined = undefined;
   readonly #startedAt = performance.now();
   #metrics: RouteMetrics | undefined = undefined;
   /** The size of a whole response, which counts as unsent until the exchange closes. */

@@ -3,12 +3,15 @@ import { isTypedClient } from '@troupe/protocol/call/typed-client';
 import type { Responder } from '../admission/admission.js';
 import { SlicedWriter } from '../limits/sliced-writer.js';
 import type { Exchange } from './exchange.js';
+import { type LastEvent, takesLastEvent } from './templated-errors.js';
 
 const END_EVENT = 'event: end\ndata: {}\n\n';
 
 /** Writes a replica's reply to the client, at the pace at which the client reads. */
 export class HttpReply implements Responder {
   #sendsEvents = false;
+  #lastEvent: LastEvent | undefined = undefined;
+  #chunks = 0;
   /** Only a stream has one. */
   #writer: SlicedWriter | undefined = undefined;
 
@@ -19,8 +22,9 @@ export class HttpReply implements Responder {
   }
 
   open({ kind, status, headers }: ReplyHead): void {
-    const { request, response } = this.exchange;
+    const { request, response, lastEvent } = this.exchange;
     this.#sendsEvents = kind === 'events';
+    if (lastEvent && takesLastEvent(headers)) this.#lastEvent = lastEvent;
     // A wrong length would leave stray bytes for the next response on the connection.
     response.strictContentLength = true;
     this.exchange.writeHead(status, headers);
@@ -39,6 +43,7 @@ export class HttpReply implements Responder {
     const { gateway, reader } = this.exchange;
     const dropped = gateway.replies.hold(reader, bytes.length);
     if (dropped) throw dropped;
+    this.#chunks++;
     this.#writer.write(bytes);
   }
 
@@ -57,7 +62,8 @@ export class HttpReply implements Responder {
     const error = admission.disclose(thrown);
     exchange.markCut(error);
     this.#writer?.finish(() => {
-      if (this.#sendsEvents) {
+      if (this.#lastEvent) response.end(this.#lastEvent(error, this.#chunks));
+      else if (this.#sendsEvents) {
         const status = isTypedClient(admission.headers.accept) ? `status: ${error.status}\n` : '';
         const data = exchange.errorFormat(error, admission.requestId);
         response.end(`event: error\n${status}data: ${data}\n\n`);

@@ -62,6 +62,13 @@ const surfaceSchema = z.object({
   ),
   hasCall: z.boolean(),
   hasFetch: z.boolean(),
+  fetchErrors: z
+    .object({
+      body: z.string(),
+      kinds: z.record(z.string(), z.string()),
+      lastEvents: z.record(z.string(), z.string()),
+    })
+    .optional(),
 });
 
 const featureSchema = z

@@ -5,6 +5,7 @@ import { MAX_JOB_NAME_LENGTH } from '@troupe/protocol/jobs/settings';
 import { makeHandle } from '@troupe/router/handle';
 import { shapeOf } from '@troupe/sdk/io/shape';
 import { markOf } from '@troupe/sdk/marks';
+import { declaredNeeds } from '@troupe/sdk/needs';
 import { OperatorError } from '@troupe/shared/errors/operator-error';
 import type { Method } from '../calls/methods.js';
 import { methodsOf, unwrapApi } from '../calls/methods.js';
@@ -28,7 +29,9 @@ export function describeDeployment(blueprint: Blueprint): DeploymentManifest {
   });
   const jobs = describeJobs(name, methods);
   const hasFetch = methods.has('fetch') && !apis.some((api) => api.name === 'fetch');
-  const uses: Feature[] = middleware ? ['middleware'] : [];
+  const fetchErrors = markOf(methods.get('fetch'), 'errors');
+  const uses: Feature[] = declaredNeeds();
+  if (middleware) uses.push('middleware');
   if (apis.some(({ input, output }) => usesOpenIo(input) || usesOpenIo(output)))
     uses.push('open-io');
   return {
@@ -40,6 +43,7 @@ export function describeDeployment(blueprint: Blueprint): DeploymentManifest {
       apis,
       hasCall: methods.has('call'),
       hasFetch,
+      ...(fetchErrors && { fetchErrors }),
       ...(middleware && { hasMiddleware: true }),
     },
     batches,
