@@ -16,6 +16,7 @@ const LAUNCHER = 'packages/shared/src/process/launcher.ts';
 const MODULES = {
   index: 'packages/sdk/src/index.ts',
   node: 'packages/sdk/src/node/index.ts',
+  openai: 'packages/sdk/src/openai/index.ts',
   testing: 'packages/cli/src/testing.ts',
   'resolve-hook': 'packages/replica/src/loading/resolve-hook.ts',
   'proxy-worker': 'packages/cli/src/proxy-worker.ts',

@@ -8,6 +8,7 @@ const PUBLIC_MODULES = [
   'sdk/src/index',
   'sdk/src/client/index',
   'sdk/src/node/index',
+  'sdk/src/openai/index',
   'cli/src/testing',
 ];
 const IMPORT = /(?<=\bfrom |\bimport ?\(?)(['"])(\.\.?\/[^'"]+|@troupe\/[^'"]+)\1/g;

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import OpenAI from 'openai';
 import { freePort, ROOT, succeed, TemporaryFolder, TestProcess } from '../support/index.js';
 import { readPage } from '../support/markdown.js';
 import { typeCheck } from '../support/type-check.js';
@@ -21,6 +22,7 @@ const EXPORTS = {
   ],
   'troupe-serve/client': ['ServeError', 'connect'],
   'troupe-serve/node': ['fromNode'],
+  'troupe-serve/openai': ['openai'],
   'troupe-serve/testing': ['serve'],
 };
 /** What running an example leaves in a clone. The state folder may hold an admin token. */
@@ -111,6 +113,8 @@ describe('the package', function () {
       project = new TemporaryFolder({
         'package.json': '{}',
         'app.ts': readPage('README.md').blocks.find(({ language }) => language === 'ts')!.code,
+        'gateway.ts': readPage('docs/openai.md').blocks.find(({ language }) => language === 'ts')!
+          .code,
         'handle-types.ts': readFileSync(join(ROOT, 'test/package/handle-types.ts')),
       });
       await succeed('npm', [...NPM_INSTALL, source(), 'zod'], { cwd: project.root });
@@ -153,6 +157,22 @@ describe('the package', function () {
             .replace('localhost:8000', `127.0.0.1:${port}`);
           await run.until(async () => (await fetch(`http://127.0.0.1:${port}/-/healthz`)).ok);
           assert.match(await run.until(() => succeed('sh', ['-c', curl])), /\w/);
+          assert.equal((await run.stop()).code, 0);
+        });
+
+        it("serves the first example of OpenAI's routes", async () => {
+          const port = await freePort();
+          const args = ['run', 'gateway.ts'];
+          const run = new TestProcess(project.path('node_modules/.bin/troupe'), args, {
+            cwd: project.root,
+            env: { TROUPE_PORT: String(port), TROUPE_ADMIN_PORT: String(await freePort()) },
+          });
+          const baseURL = `http://127.0.0.1:${port}/v1`;
+          const client = new OpenAI({ baseURL, apiKey: 'none', maxRetries: 0 });
+          const answer = await run.until(() =>
+            client.responses.create({ model: 'parrot', input: 'Pieces of eight' }),
+          );
+          assert.equal(answer.output_text, 'Pieces of eight');
           assert.equal((await run.stop()).code, 0);
         });
       });
