@@ -26,6 +26,7 @@ export const CAPABILITIES = [
   'changes',
   'direct',
   'error-templates',
+  'input-streams',
 ] as const;
 
 export type Capability = (typeof CAPABILITIES)[number];

@@ -1,3 +1,4 @@
+import type { InputLimits } from '@troupe/protocol/call/input-stream';
 import type { Surface } from '@troupe/protocol/control/manifest';
 import type { IngressRoute, Route } from '@troupe/protocol/control/routes';
 import { Routers } from '@troupe/router/routers';
@@ -25,6 +26,8 @@ export interface Ingress {
   apiNames: ReadonlySet<string>;
   /** Those of them that are jobs. */
   jobNames: ReadonlySet<string>;
+  /** Those whose input is an `io.stream()`. */
+  inputStreams: ReadonlyMap<string, InputLimits>;
   /** Its first replicas have started. Before that, calls wait. */
   ready: boolean;
   route: Route;
@@ -95,6 +98,11 @@ export class Gateway {
         rootPath: ingress.routePrefix === '/' ? '' : ingress.routePrefix,
         apiNames: new Set(ingress.surface.apis.map(({ name }) => name)),
         jobNames: new Set(ingress.surface.apis.flatMap(({ name, job }) => (job ? [name] : []))),
+        inputStreams: new Map(
+          ingress.surface.apis.flatMap(({ name, inputStream }) =>
+            inputStream ? [[name, inputStream]] : [],
+          ),
+        ),
       }))
       .sort((a, b) => b.rootPath.length - a.rootPath.length);
     this.#informed = true;

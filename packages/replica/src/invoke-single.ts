@@ -1,3 +1,4 @@
+import { isStream } from '@troupe/shared/async/streams';
 import { toError } from '@troupe/shared/errors/thrown';
 import { encodeError, wrapError } from './calls/call-errors.js';
 import type { Invocation } from './calls/invocation.js';
@@ -6,7 +7,6 @@ import { throughMiddleware } from './middleware/through-middleware.js';
 import { ensureSerializableResponse } from './output/ensure-serializable-response.js';
 import { withResponseHeaders } from './output/response-headers.js';
 import { sendStream } from './output/send-stream.js';
-import { isStream } from './output/stream-reply.js';
 import { postMortem } from './process/post-mortem.js';
 
 /** Runs one call to its end and answers it, whichever protocol it came by. It never rejects. */

@@ -1,13 +1,15 @@
+import { type InputForm, PROGRESS_PERIOD_MS } from '@troupe/protocol/call/input-stream';
 import type { CallerMessage } from '@troupe/protocol/call/messages';
 import { chunkCost, READER_PATIENCE_MS, Say, STREAM_WINDOW } from '@troupe/protocol/call/messages';
 import type { OutgoingQuery, ReplyHead } from '@troupe/protocol/call/query';
 import { EMPTY_BODY } from '@troupe/protocol/call/query';
 import type { LinkedQueue, Queueable } from '@troupe/shared/async/linked-queue';
 import type { Span } from '@troupe/shared/tracing/tracer';
+import type { InputWriter } from './input/input-writer.js';
 
 /** Gets `result`, or `open`, chunks and `end`; or `fail` at any point. Nothing after a cancel. */
 export interface CallObserver {
-  /** Comes just before `result`, `open` or `fail`, if there are headers that their head lacks. */
+  /** Comes just before `result`, `open`, `fail` or a socket's start, if there are headers that their head lacks. */
   addHeaders?(headers: string[]): void;
   result(head: ReplyHead, body: Uint8Array): void;
   open(head: ReplyHead): void;
@@ -44,7 +46,7 @@ const NO_QUERY: OutgoingQuery = {
 
 /** A call's slot at a replica: its id on the link, and the frame that carried it. */
 export interface Seat {
-  connection: { tell(message: CallerMessage): void };
+  connection: { tell(message: CallerMessage, body?: Uint8Array): void };
   id: number;
   frame: number;
 }
@@ -55,7 +57,8 @@ export interface Seat {
  *                       └───────────┴─▶ abandoned ─▶ done
  * ```
  * Any state may lead straight to `done`. A call returns to `waiting` only if its replica refused or
- * lost it. An `abandoned` call has had its outcome, and holds its slot until the work really ends.
+ * lost it. It is `streaming` once its reply or its input has begun to flow, and is then never run
+ * again. An `abandoned` call has had its outcome, and holds its slot until the work really ends.
  */
 export type CallState = 'new' | 'waiting' | 'running' | 'streaming' | 'abandoned' | 'done';
 
@@ -75,6 +78,7 @@ export class Call implements Queueable<Call> {
   /** The replicas that were lost while they may have been running it. */
   losses = 0;
   queueSpan: Span | undefined = undefined;
+  inputs: InputWriter[] | undefined = undefined;
   #unconsumed = 0;
   #ungranted = 0;
   #readAt = 0;
@@ -97,6 +101,7 @@ export class Call implements Queueable<Call> {
     if (this.router) this.router.cancel(this, cause);
     else if (this.state === 'new') {
       this.state = 'done';
+      this.stopInputs();
       this.observer.freed?.();
     }
   }
@@ -108,6 +113,24 @@ export class Call implements Queueable<Call> {
   letGo(): void {
     this.query = NO_QUERY;
     this.observer = NOBODY;
+  }
+
+  /** Call it before the call is submitted. An `endless` call has no deadline once it is accepted. */
+  addInput(input: InputWriter, form: InputForm, endless: boolean): void {
+    input.call = this;
+    this.inputs = [...(this.inputs ?? []), input];
+    const forms = this.query.inputs?.forms ?? [];
+    this.query.inputs = { forms: [...forms, [input.place, form]], endless };
+  }
+
+  /** An item has been sent, or the handler has taken some. */
+  inputProgressed(): void {
+    if (this.query.inputs?.endless) return;
+    this.deadline = performance.now() + this.timeoutMs + PROGRESS_PERIOD_MS;
+  }
+
+  stopInputs(): void {
+    if (this.inputs) for (const input of this.inputs) input.stop();
   }
 
   /** A stream has begun, or has brought a chunk that is now the reader's to consume. */
@@ -135,6 +158,7 @@ export class Call implements Queueable<Call> {
    * proxy's send timeout bounds that wait for a client, and `READER_PATIENCE_MS` for a handle.
    */
   dueAt(now: number): number {
+    if (this.state === 'streaming' && this.query.inputs?.endless) return Number.POSITIVE_INFINITY;
     if (!this.#waitsOnReader) return this.deadline;
     const renewed = now + this.timeoutMs;
     if (this.query.origin !== 'handle') return renewed;

@@ -61,16 +61,6 @@ export class ChunkReader<Item> implements AsyncIterableIterator<Item> {
     return this;
   }
 
-  toReadableStream(): ReadableStream<Item> {
-    const pull = async (controller: ReadableStreamDefaultController<Item>): Promise<void> => {
-      const { done, value } = await this.next();
-      if (done) controller.close();
-      else controller.enqueue(value);
-    };
-    const cancel = async (): Promise<void> => void (await this.return());
-    return new ReadableStream<Item>({ pull, cancel }, { highWaterMark: 0 });
-  }
-
   #take(chunk: Uint8Array): Promise<Step<Item>> {
     this.call.consumed(chunk);
     try {

@@ -1,10 +1,10 @@
-import type { ReplicaMessage } from '@troupe/protocol/call/messages';
+import type { InputMessage, ReplicaMessage } from '@troupe/protocol/call/messages';
 import { Say } from '@troupe/protocol/call/messages';
 import type { WireError } from '@troupe/protocol/call/wire-error';
 import { fromWireError } from '@troupe/protocol/call/wire-error';
 import { decodeValue } from '@troupe/protocol/codec/codec';
 import { toError } from '@troupe/shared/errors/thrown';
-import type { CallObserver } from './call.js';
+import type { Call, CallObserver } from './call.js';
 
 /**
  * Passes a replica's message to a call's observer. Returns what went wrong if the message cannot be
@@ -34,6 +34,20 @@ export function deliver(
       case Say.error:
         if (message[2]) observer.addHeaders?.(message[2]);
         return fromWireError(decodeValue(body) as WireError);
+    }
+    return undefined;
+  } catch (thrown) {
+    return toError(thrown);
+  }
+}
+
+/** The same, for a message about the call's input streams. */
+export function deliverToInputs(call: Call, message: InputMessage): Error | undefined {
+  try {
+    if (message[0] === Say.accept && message[2]) call.observer.addHeaders?.(message[2]);
+    for (const input of call.inputs ?? []) {
+      if (message[0] === Say.accept) input.start();
+      else if (message[2] === input.place) input.hear(message);
     }
     return undefined;
   } catch (thrown) {

@@ -4,8 +4,11 @@ import { EMPTY_BODY, type Query } from '@troupe/protocol/call/query';
 import { chooseRequestId } from '@troupe/protocol/call/request-id';
 import { encodeValue } from '@troupe/protocol/codec/codec';
 import type { Route } from '@troupe/protocol/control/routes';
+import { isStream } from '@troupe/shared/async/streams';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import { tracer } from '@troupe/shared/tracing/tracer';
+import { attachStreams } from './input/attach-streams.js';
+import type { Producer } from './input/stream-argument.js';
 import { timedOut } from './route-errors.js';
 import type { Router } from './router.js';
 import { ValueCall } from './value-call.js';
@@ -25,6 +28,11 @@ export interface Caller {
   /** Reading it throws if the locals can't be copied. */
   readonly packedLocals: Uint8Array | undefined;
   readonly rootPath: string;
+  /** The request's query string with its `?`, if it has one. */
+  readonly search: string | undefined;
+  readonly context: Producer;
+  /** It has no deadline because it serves a socket. */
+  readonly endless: boolean;
   readonly trace: string | undefined;
   readonly heldActors: string[] | undefined;
   /** By `performance.now()`. */
@@ -38,6 +46,8 @@ export interface Caller {
 export function actorName(deployment: string, key: string): string {
   return `${deployment}/${key}`;
 }
+
+const NO_CALLER: Producer = { deployment: 'A handle', method: 'argument' };
 
 /** Calls that wait for an earlier one's `Blob` to be read, so that an actor gets them in order. */
 const stillEncoding = new WeakMap<Router, Promise<void>>();
@@ -62,6 +72,7 @@ export function startHandleCall(
     requestId: caller?.requestId ?? chooseRequestId(),
     headers: caller?.packedHeaders ?? '',
     body: EMPTY_BODY,
+    url: caller?.search,
     rootPath: caller?.rootPath,
     key: settings.key,
     trace: span?.context,
@@ -85,12 +96,17 @@ export function startHandleCall(
   };
 
   try {
+    // A socket may be idle for hours, and so may a stream that is made of its messages.
+    const endless = parent?.endless === true && settings.timeoutMs === undefined;
+    const values = args.some(isStream)
+      ? attachStreams(pending, args, caller?.context ?? NO_CALLER, endless)
+      : args;
     signal?.throwIfAborted();
     if (parent?.cancellation) throw parent.cancellation;
     if (deadline <= now) throw timedOut(route);
     refuseReentry(route, query);
     query.locals = caller?.packedLocals;
-    submitWhenEncoded(router, pending, encodeValue(args, 1));
+    submitWhenEncoded(router, pending, encodeValue(values, 1));
   } catch (error) {
     pending.abort(error);
   }

@@ -4,6 +4,7 @@ import {
   type ReplicaMessage,
   toQueryMessage,
 } from '@troupe/protocol/call/messages';
+import type { Capability } from '@troupe/protocol/version';
 import type { Link, LinkHandlers, Transport } from '@troupe/transport/transport';
 import { hashText } from './balance/pick.js';
 import type { Call, Seat } from './call.js';
@@ -64,8 +65,12 @@ export class ReplicaConnection implements LinkHandlers<ReplicaMessage> {
     return { connection: this, id, frame: this.#link.send(message, query.body) };
   }
 
-  tell(message: CallerMessage): void {
-    this.#link.send(message);
+  tell(message: CallerMessage, body?: Uint8Array): void {
+    this.#link.send(message, body);
+  }
+
+  peerCan(capability: Capability): boolean {
+    return this.#link.peerCan(capability);
   }
 
   /** The replica has said its last word on a call, which frees the slot. */

@@ -20,6 +20,11 @@ export function replicaLost({ deployment }: Route): ServeError {
   return new ServeError(502, `A replica of ${deployment} was lost. The call may have run.`);
 }
 
+export function cannotTakeStreams({ deployment }: Route): ServeError {
+  const cause = `A replica of ${deployment} runs an earlier Troupe, which cannot take a stream.`;
+  return new ServeError(501, `${cause} Upgrade its agent.`);
+}
+
 export function keyError(
   { deployment, keyed }: Pick<Route, 'deployment' | 'keyed'>,
   key = '',

@@ -8,11 +8,18 @@ import { tracer } from '@troupe/shared/tracing/tracer';
 import type { Transport } from '@troupe/transport/transport';
 import { Alarm } from './alarm.js';
 import type { Call, CancelCause, Seat } from './call.js';
-import { deliver, deliverError } from './deliver.js';
+import { deliver, deliverError, deliverToInputs } from './deliver.js';
 import { DemandMeter } from './demand-meter.js';
 import type { ConnectionEvents, ReplicaConnection } from './replica-connection.js';
 import { ReplicaPool } from './replica-pool.js';
-import { keyError, overloaded, replicaLost, timedOut, unavailable } from './route-errors.js';
+import {
+  cannotTakeStreams,
+  keyError,
+  overloaded,
+  replicaLost,
+  timedOut,
+  unavailable,
+} from './route-errors.js';
 import { WaitingRoom } from './waiting-room.js';
 
 const MAX_QUEUED_BYTES = 512 * 1024 * 1024;
@@ -81,6 +88,7 @@ export class Router implements ConnectionEvents {
       call.state = 'abandoned';
       call.seat.connection.tell([Say.cancel, call.seat.id, cause]);
       if (error) deliverError(call.observer, error);
+      call.stopInputs();
     } else {
       this.#stopWaiting(call);
       this.#finish(call, error);
@@ -139,6 +147,14 @@ export class Router implements ConnectionEvents {
       call.state = 'streaming';
       call.progressed(say === Say.chunk ? body : undefined);
       const error = deliver(call.observer, message, body);
+      if (error) this.cancel(call, 'abort', error);
+      return;
+    }
+    if (say === Say.accept || say === Say.inputCredit || say === Say.inputStop) {
+      if (!isWanted) return;
+      call.state = 'streaming';
+      call.inputProgressed();
+      const error = deliverToInputs(call, message);
       if (error) this.cancel(call, 'abort', error);
       return;
     }
@@ -202,6 +218,10 @@ export class Router implements ConnectionEvents {
 
   #send(call: Call, connection: ReplicaConnection, now: number): void {
     this.#stopWaiting(call);
+    if (call.inputs && !connection.peerCan('input-streams')) {
+      this.#finish(call, cannotTakeStreams(this.route));
+      return;
+    }
     call.state = 'running';
     call.seat = connection.send(call, now);
     this.#pool.refresh(connection);
@@ -246,6 +266,7 @@ export class Router implements ConnectionEvents {
     this.#demand.add(-1, performance.now());
     this.#waiting.endTurn(call);
     if (error) deliverError(call.observer, error);
+    call.stopInputs();
     call.observer.freed?.();
     call.letGo();
   }

@@ -1,6 +1,7 @@
 import type { Query, ReplyHead } from '@troupe/protocol/call/query';
 import { decodeValue } from '@troupe/protocol/codec/codec';
 import { deferred } from '@troupe/shared/async/deferred';
+import { toReadableStream } from '@troupe/shared/async/streams';
 import { Call, type CallObserver } from './call.js';
 import { ChunkReader } from './chunk-reader.js';
 
@@ -25,6 +26,8 @@ export class ValueCall implements CallObserver {
   #reader: ChunkReader<unknown> | undefined;
   /** Called once, when nothing more will come: with the error, unless all went well. */
   onDone: ((error?: unknown) => void) | undefined;
+  /** Gives the error that the caller should see in place of the call's own. */
+  explain: ((error: unknown) => unknown) | undefined;
 
   constructor(query: Query, timeoutMs: number, deadline?: number) {
     this.call = new Call(query, timeoutMs, this, deadline);
@@ -60,8 +63,8 @@ export class ValueCall implements CallObserver {
     });
     this.#reader = reader;
     if (head.kind === 'generator') this.#outcome.resolve(reader);
-    else if (head.kind === 'readable') this.#outcome.resolve(reader.toReadableStream());
-    else this.#outcome.resolve(toResponse(head, reader.toReadableStream()));
+    else if (head.kind === 'readable') this.#outcome.resolve(toReadableStream(reader));
+    else this.#outcome.resolve(toResponse(head, toReadableStream(reader)));
   }
 
   chunk(bytes: Uint8Array): void {
@@ -73,7 +76,8 @@ export class ValueCall implements CallObserver {
     this.#done();
   }
 
-  fail(error: unknown): void {
+  fail(cause: unknown): void {
+    const error = this.explain ? this.explain(cause) : cause;
     // Calls start at once and may be awaited later, or never: an early failure is not "unhandled".
     this.value.catch(() => {});
     this.#outcome.reject(error);

@@ -1,5 +1,5 @@
 import type { JobFunction } from './jobs/job.js';
-import { mark } from './marks.js';
+import { mark, markOf } from './marks.js';
 import { type InputOf, isSchema, type OutputOf, type Schema } from './schema.js';
 
 export interface ApiOptions<
@@ -108,7 +108,8 @@ export function api(first: unknown, second?: unknown): unknown {
   function exposed(this: unknown, ...args: unknown[]): unknown {
     return Reflect.apply(handler as () => unknown, this, args);
   }
-  return mark(exposed, 'api', { ...options, handler: handler as () => unknown });
+  const inputStream = markOf((options as ApiOptions).input, 'stream');
+  return mark(exposed, 'api', { ...options, inputStream, handler: handler as () => unknown });
 }
 
 /** A slip here would serve the handler with no validation at all, so it stops the start. */

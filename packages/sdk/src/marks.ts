@@ -1,6 +1,7 @@
 // How the SDK labels what it makes, for the replica to find. The symbols are global, because a
 // CommonJS application loads a second copy of this module.
 import type { ErrorTemplates } from '@troupe/protocol/call/error-templates';
+import type { InputLimits } from '@troupe/protocol/call/input-stream';
 import type { JobOptions } from '@troupe/protocol/jobs/settings';
 import type { DeploymentOptions } from './deployment.js';
 import type { Schema } from './schema.js';
@@ -9,8 +10,14 @@ export interface ApiMark {
   input?: Schema | undefined;
   output?: Schema | undefined;
   description?: string | undefined;
+  /** Set where `input` is an `io.stream()`. */
+  inputStream?: StreamMark | undefined;
   /** The function that was wrapped. It validates nothing. */
   handler: (...args: never[]) => unknown;
+}
+
+export interface StreamMark extends InputLimits {
+  item: Schema | undefined;
 }
 
 export interface BatchMark {
@@ -32,6 +39,7 @@ export interface BindingMark {
 
 interface Marks {
   api: ApiMark;
+  stream: StreamMark;
   batch: BatchMark;
   job: JobMark;
   binding: BindingMark;
@@ -43,6 +51,7 @@ interface Marks {
 
 const SYMBOLS: Record<keyof Marks, symbol> = {
   api: Symbol.for('troupe.api'),
+  stream: Symbol.for('troupe.stream'),
   batch: Symbol.for('troupe.batch'),
   job: Symbol.for('troupe.job'),
   binding: Symbol.for('troupe.binding'),

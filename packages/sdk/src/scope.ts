@@ -21,10 +21,12 @@ export interface Context {
   readonly requestId: string;
   /** Aborts when the client leaves or the deadline passes. */
   readonly signal: AbortSignal;
-  /** In milliseconds since 1970, as `Date.now()` counts. `Infinity` in hooks and batches. */
+  /** In milliseconds since 1970, as `Date.now()` counts. `Infinity` in hooks, batches and sockets. */
   readonly deadline: number;
   /** The headers or gRPC metadata of the request that led here. */
   readonly headers: Headers;
+  /** The query string of the request that led here. */
+  readonly query: URLSearchParams;
   /** Who sent the request that led here. Its address and host are empty in hooks and batches. */
   readonly client: Client;
   /** Plain data, up to 16 KiB, that no client can set. Handle calls get a copy. */

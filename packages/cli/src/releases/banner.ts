@@ -28,8 +28,8 @@ function exampleOf(schema: JsonSchema, depth = 0): unknown {
   return Object.fromEntries(((required ?? []) as string[]).map(field));
 }
 
-function curlArguments({ input }: ApiManifest): string {
-  if (!input) return '-X POST';
+function curlArguments({ input, inputStream }: ApiManifest): string {
+  if (!input) return inputStream ? '-X POST -T your-file' : '-X POST';
   if (input.kind !== 'json') return '--data-binary @your-file';
   return `-d '${JSON.stringify(exampleOf(input.jsonSchema ?? {})).replaceAll("'", "'\\''")}'`;
 }

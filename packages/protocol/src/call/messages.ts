@@ -12,6 +12,12 @@ export const Say = {
   end: 6,
   error: 7,
   refused: 8,
+  // These are sent only about a query that has `inputs`.
+  accept: 9,
+  item: 10,
+  inputEnd: 11,
+  inputCredit: 12,
+  inputStop: 13,
 } as const;
 
 /** Both mean that the call has not started and never will, so it is safe to send elsewhere. */
@@ -20,7 +26,7 @@ export type Refusal = 'busy' | 'draining';
 /** The fields that few queries have. */
 type Rare = Pick<
   Query,
-  'key' | 'contentEncoding' | 'trace' | 'heldActors' | 'locals' | 'unreadable'
+  'key' | 'contentEncoding' | 'trace' | 'heldActors' | 'locals' | 'unreadable' | 'inputs'
 > &
   Detachable;
 
@@ -50,8 +56,20 @@ export type QueryMessage = [
   client?: string | undefined,
 ];
 
+/** An `inputEnd` with a body is no clean end: the body is the error with which the input broke. */
+export type ItemMessage =
+  | [say: typeof Say.item, id: number, place: number, isText: boolean]
+  | [say: typeof Say.inputEnd, id: number, place: number];
+
+/** `accept` gives each of the call's inputs its first `STREAM_WINDOW` of credit. */
+export type InputMessage =
+  | [say: typeof Say.accept, id: number, responseHeaders: string[] | undefined]
+  | [say: typeof Say.inputCredit, id: number, place: number, credit: number]
+  | [say: typeof Say.inputStop, id: number, place: number];
+
 export type CallerMessage =
   | QueryMessage
+  | ItemMessage
   | [say: typeof Say.cancel, id: number, cause: 'timeout' | 'abort']
   | [say: typeof Say.credit, id: number, credit: number];
 
@@ -69,7 +87,8 @@ export type ReplicaMessage =
     ]
   | [say: typeof Say.chunk | typeof Say.end, id: number]
   | [say: typeof Say.error, id: number, responseHeaders?: string[]]
-  | [say: typeof Say.refused, id: number, refusal: Refusal];
+  | [say: typeof Say.refused, id: number, refusal: Refusal]
+  | InputMessage;
 
 /** What a timeout of `Infinity` stands for: nearly 25 days, the most that a timer can wait. */
 export const MAX_TIMEOUT_MS = 2 ** 31 - 1;
@@ -91,10 +110,16 @@ export function toQueryMessage(
   remainingMs: number,
   timeoutMs: number,
 ): QueryMessage {
-  const { key, contentEncoding, trace, heldActors, detached, locals, unreadable } = query;
+  const { key, contentEncoding, trace, heldActors, detached, locals, unreadable, inputs } = query;
   const hasRare =
-    (key ?? contentEncoding ?? trace ?? heldActors ?? detached ?? locals ?? unreadable) !==
-    undefined;
+    (key ??
+      contentEncoding ??
+      trace ??
+      heldActors ??
+      detached ??
+      locals ??
+      unreadable ??
+      inputs) !== undefined;
   return [
     Say.query,
     id,
@@ -110,7 +135,9 @@ export function toQueryMessage(
     query.verb,
     query.url,
     query.rootPath,
-    hasRare ? { key, contentEncoding, trace, heldActors, detached, locals, unreadable } : undefined,
+    hasRare
+      ? { key, contentEncoding, trace, heldActors, detached, locals, unreadable, inputs }
+      : undefined,
     query.client,
   ];
 }
@@ -136,6 +163,7 @@ export function fromQueryMessage(message: QueryMessage, body: Uint8Array): Query
     detached: rare?.detached,
     locals: rare?.locals,
     unreadable: rare?.unreadable,
+    inputs: rare?.inputs,
     client: message[15],
   };
 }

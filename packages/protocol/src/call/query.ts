@@ -1,4 +1,5 @@
 import { type Header, withoutHopByHop } from './hop-by-hop.js';
+import type { InputStreams } from './input-stream.js';
 
 /**
  * Who is calling, which sets what may be reached and how the body and the result are encoded.
@@ -25,7 +26,7 @@ export interface Query {
   maxBodyBytes?: number | undefined;
   /** The HTTP method. */
   verb?: string | undefined;
-  /** The path and query string, without the route prefix. */
+  /** The path and query string, without the route prefix. Nested calls carry on the query string. */
   url?: string | undefined;
   /** The route prefix, with no trailing slash: empty for an application at the root. */
   rootPath?: string | undefined;
@@ -39,6 +40,8 @@ export interface Query {
   locals?: Uint8Array | undefined;
   /** Why the proxy could not read the request. It has no body, and is sent only for middleware. */
   unreadable?: { status: number; code: string; message: string } | undefined;
+  /** The arguments that follow as streams. Only for a replica that has `input-streams`. */
+  inputs?: InputStreams | undefined;
 }
 
 /**
@@ -47,8 +50,9 @@ export interface Query {
  * - `events`: the same, formatted as server-sent events.
  * - `value`: one encoded value.
  * - `generator`, `readable`: an encoded value in each chunk.
+ * - `messages`: a WebSocket's message in each chunk, from `toMessageChunk`.
  */
-export type ReplyKind = 'response' | 'events' | 'value' | 'generator' | 'readable';
+export type ReplyKind = 'response' | 'events' | 'value' | 'generator' | 'readable' | 'messages';
 
 export interface ReplyHead {
   kind: ReplyKind;

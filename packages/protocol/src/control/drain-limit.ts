@@ -29,6 +29,8 @@ export function drainLimitMs(
 export interface DrainedCall {
   deadline: number;
   streaming: boolean;
+  /** A call whose input is flowing is a stream too. */
+  inputs?: { accepted: boolean } | undefined;
   /** Set once its caller has given up. The handler may still be running. */
   cancellation: Error | undefined;
 }
@@ -37,7 +39,7 @@ export interface DrainedCall {
 export function awaitedUntil(call: DrainedCall, beganAt: number): number {
   const streamsEnd = beganAt + STREAM_DRAIN_MS;
   // A stream's deadline is only for its next chunk, and stands still while its reader is slow.
-  if (call.streaming && !call.cancellation) return streamsEnd;
+  if ((call.streaming || call.inputs?.accepted) && !call.cancellation) return streamsEnd;
   const deadline = call.cancellation ? Math.min(call.deadline, streamsEnd) : call.deadline;
   // A handler that has outrun a short deadline still gets some time to finish its work.
   return Math.max(deadline, beganAt + SHORT_DRAIN_MS);

@@ -18,6 +18,7 @@ export const FEATURES = {
   jobs: { title: 'jobs', roles: ['agent', 'proxy'] },
   'open-io': { title: 'open io schemas or integer columns', roles: ['agent', 'proxy'] },
   'error-templates': { title: 'troupe-serve/openai', roles: ['agent', 'proxy'] },
+  'input-streams': { title: 'io.stream()', roles: ['agent', 'proxy'] },
 } as const satisfies { [Name in Capability]?: FeatureRule };
 
 export type Feature = keyof typeof FEATURES;

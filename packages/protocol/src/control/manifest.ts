@@ -1,4 +1,5 @@
 import type { ErrorTemplates } from '../call/error-templates.js';
+import type { InputLimits } from '../call/input-stream.js';
 import type { TensorType } from '../codec/tensor.js';
 import type { JobOptions } from '../jobs/settings.js';
 import type { Feature } from './features.js';
@@ -26,6 +27,8 @@ export interface ApiManifest {
   streams: boolean;
   /** It is a job, and `output` describes its result. Absent otherwise. */
   job?: true;
+  /** Its input is an `io.stream()`, and `input` describes one item. Absent otherwise. */
+  inputStream?: InputLimits;
 }
 
 /** What of a deployment can be reached from outside, when it is the ingress. */

@@ -6,6 +6,7 @@ import {
 } from '@troupe/protocol/call/query';
 import { chooseRequestId } from '@troupe/protocol/call/request-id';
 import { Call, type CallObserver } from '@troupe/router/call';
+import { type InputSource, InputWriter } from '@troupe/router/input/input-writer';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Span } from '@troupe/shared/tracing/tracer';
 import type { Gateway, Ingress } from '../gateway.js';
@@ -90,14 +91,32 @@ export class Admission implements CallObserver {
 
   /** `remainingMs` is the protocol's own deadline, if it has one. */
   submit(query: OutgoingQuery, responder: Responder, remainingMs = Number.POSITIVE_INFINITY): void {
+    this.#submit(new Call(query, Math.min(this.#timeoutMs, remainingMs), this), responder);
+  }
+
+  /** For a field whose input is a stream, which `source` writes to the result once it is started. */
+  submitStream(
+    query: OutgoingQuery,
+    form: 'body' | 'socket',
+    responder: Responder,
+    source: InputSource,
+  ): InputWriter {
+    const input = new InputWriter(source);
+    const call = new Call(query, this.#timeoutMs, this);
+    call.addInput(input, form, form === 'socket');
+    this.#submit(call, responder);
+    return input;
+  }
+
+  #submit(call: Call, responder: Responder): void {
     const router = this.#ingress && this.gateway.routers.get(this.#ingress.application);
     if (this.closed) responder.fail(ended());
     else if (!router) responder.fail(new ServeError(503, 'The application has been deleted.'));
-    else if (remainingMs <= 0) responder.fail(new ServeError(504, 'The deadline has passed.'));
+    else if (call.timeoutMs <= 0) responder.fail(new ServeError(504, 'The deadline has passed.'));
     else {
       this.#responder = responder;
-      this.#call = new Call(query, Math.min(this.#timeoutMs, remainingMs), this);
-      router.submit(this.#call);
+      this.#call = call;
+      router.submit(call);
     }
   }
 

@@ -1,14 +1,16 @@
+import type { OutgoingQuery } from '@troupe/protocol/call/query';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Ingress } from '../gateway.js';
 import type { Exchange } from './exchange.js';
 import { HttpReply } from './http-reply.js';
 import { jobRouteOf } from './job-routes.js';
+import { StreamedBody } from './streamed-body.js';
 import { followTemplates } from './templated-errors.js';
 
 const API_VERBS = ['POST'];
 
 /** Which method of the ingress a path under its prefix belongs to. */
-function methodFor({ surface, apiNames }: Ingress, path: string): string | undefined {
+export function methodFor({ surface, apiNames }: Ingress, path: string): string | undefined {
   const name = path.endsWith('/') ? path.slice(1, -1) : path.slice(1);
   if (name === '' && surface.hasCall) return 'call';
   const decoded = name.includes('%') ? decodeOrKeep(name) : name;
@@ -27,7 +29,6 @@ function decodeOrKeep(segment: string): string {
 /** Turns a request under an application's prefix into a query, and sends it on its way. */
 export function serveApplication(exchange: Exchange, ingress: Ingress): void {
   const { request, admission } = exchange;
-  const { headers } = admission;
   const { application, routePrefix, rootPath } = ingress;
   const path = exchange.path.slice(rootPath.length) || '/';
   const job = jobRouteOf(ingress, path, decodeOrKeep);
@@ -50,13 +51,28 @@ export function serveApplication(exchange: Exchange, ingress: Ingress): void {
   }
 
   admission.enter(ingress);
-  exchange.readBody((body) => {
-    const query = admission.queryFor('http', method, body);
-    query.contentType = headers['content-type'];
-    query.contentEncoding = headers['content-encoding'];
-    query.accept = headers.accept;
-    query.verb = request.method;
-    query.url = path + exchange.search;
-    admission.submit(query, new HttpReply(exchange));
-  });
+  const limits = ingress.inputStreams.get(method);
+  if (limits)
+    exchange.body = new StreamedBody(exchange, queryOf(exchange, method, path, []), limits);
+  else {
+    exchange.readBody((body) => {
+      admission.submit(queryOf(exchange, method, path, body), new HttpReply(exchange));
+    });
+  }
+}
+
+function queryOf(
+  { admission, request, search }: Exchange,
+  method: string,
+  path: string,
+  body: Uint8Array[],
+): OutgoingQuery {
+  const { headers } = admission;
+  const query = admission.queryFor('http', method, body);
+  query.contentType = headers['content-type'];
+  query.contentEncoding = headers['content-encoding'];
+  query.accept = headers.accept;
+  query.verb = request.method;
+  query.url = path + search;
+  return query;
 }

@@ -25,7 +25,7 @@ export class Exchange {
   readonly path: string;
   /** The query string with its `?`, or ''. */
   readonly search: string;
-  body: RequestBody | undefined = undefined;
+  body: { sweep(elapsedMs: number): void } | undefined = undefined;
   /** Added to whatever response is given: names and values in turn. */
   corsHeaders: string[] | undefined = undefined;
   errorFormat: ErrorFormat = troupeErrorFormat;

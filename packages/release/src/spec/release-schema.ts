@@ -58,6 +58,9 @@ const surfaceSchema = z.object({
       output: shapeSchema.optional(),
       streams: z.boolean(),
       job: z.literal(true).optional(),
+      inputStream: z
+        .object({ maxItemBytes: z.int().min(1), maxBytes: z.int().min(1).optional() })
+        .optional(),
     }),
   ),
   hasCall: z.boolean(),

@@ -16,7 +16,7 @@ interface BatchMetrics {
 /** Gives batch functions their turn, their own context, their span and their metrics. */
 export class ReplicaBatchHost implements BatchHost {
   /** The batches that are running, each with the requests that it serves. */
-  readonly running = new Set<{ method: string; scopes: readonly WorkScope[] }>();
+  readonly running = new Set<{ method: string; scopes: readonly WorkScope[]; beganAt: number }>();
   readonly #names = new WeakMap<object, string>();
   readonly #metrics = new Map<string, BatchMetrics>();
 
@@ -60,7 +60,11 @@ export class ReplicaBatchHost implements BatchHost {
       attributes: { 'troupe.batch.size': size, 'troupe.batch.requests': requests.length },
     });
     scope.span = span;
-    const batch = { method, scopes: requests.map((request) => request.scope as WorkScope) };
+    const batch = {
+      method,
+      scopes: requests.map((request) => request.scope as WorkScope),
+      beganAt: performance.now(),
+    };
     scope.instance = first?.instance;
     if (first) scope.batchOf = batch.scopes;
     this.running.add(batch);

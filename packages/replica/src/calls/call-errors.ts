@@ -1,5 +1,6 @@
 // From whatever user code threw to the bytes that its caller gets. Nothing here throws or rejects.
 
+import { STREAM_CODES } from '@troupe/protocol/call/input-stream';
 import type { WireError } from '@troupe/protocol/call/wire-error';
 import { toWireError } from '@troupe/protocol/call/wire-error';
 import { encodeValue } from '@troupe/protocol/codec/codec';
@@ -56,6 +57,13 @@ export async function encodeError(
     scope.context.log.warn(`The details of a ServeError were left out. ${messageOf(flaw)}`);
     return encodeValue({ ...wire, details: undefined });
   }
+}
+
+/** Not a 503, which tells a client that the call did not run. */
+export function encodeDrained(deployment: string): Uint8Array {
+  const message = `A replica of ${deployment} is being stopped, and could wait no longer.`;
+  const error = new ServeError(502, message, { code: STREAM_CODES.drained });
+  return encodeValue(toWireError(error)) as Uint8Array;
 }
 
 export function encodeTimeout(deployment: string): Uint8Array {

@@ -16,7 +16,7 @@ import { tracer } from '@troupe/shared/tracing/tracer';
 import type { Link, LinkHandlers } from '@troupe/transport/transport';
 import type { InstanceHost } from '../instances/instances.js';
 import { invokeSingle } from '../invoke-single.js';
-import { encodeError, encodeTimeout, wrapError } from './call-errors.js';
+import { encodeDrained, encodeError, encodeTimeout, wrapError } from './call-errors.js';
 import { Invocation, type Session } from './invocation.js';
 import type { InstanceSource } from './method-call.js';
 import { MethodStatsTable } from './method-stats.js';
@@ -69,7 +69,9 @@ export class CallServer {
         if (message[0] === Say.query) return this.#admit(session, message, body);
         const invocation = session.invocations.get(message[1]);
         if (message[0] === Say.credit) invocation?.grant(message[2]);
-        else if (message[0] === Say.cancel && invocation) {
+        else if (message[0] === Say.item || message[0] === Say.inputEnd) {
+          invocation?.inputs?.hear(message, body);
+        } else if (message[0] === Say.cancel && invocation) {
           this.#cancel(invocation, () => invocation.cancel(message[2]));
         }
       },
@@ -85,9 +87,13 @@ export class CallServer {
   /**
    * Gives up on every call that is still wanted, for a drain that has run out of time. Closing the
    * links makes routers treat them as lost: they get a 502, or run elsewhere if they are idempotent.
+   * A call with an input stream is told why, so that a socket's client knows to connect again.
    */
   cutShort(cause: string): void {
     const wanted = this.invocations.filter(({ cancellation }) => !cancellation);
+    for (const invocation of wanted) {
+      if (invocation.inputs?.accepted) invocation.fail(encodeDrained(this.host.deployment));
+    }
     for (const { link } of this.#sessions) link.close();
     for (const invocation of wanted) {
       const { context, method, stats } = invocation;

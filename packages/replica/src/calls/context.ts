@@ -8,6 +8,7 @@ import type { ScopeHome, WorkScope } from './work-scope.js';
 export function makeContext(scope: WorkScope, home: ScopeHome): Context {
   let signal: AbortSignal | undefined;
   let headers: Headers | undefined;
+  let query: URLSearchParams | undefined;
   let client: Client | undefined;
   let log: Logger | undefined;
   return {
@@ -29,6 +30,10 @@ export function makeContext(scope: WorkScope, home: ScopeHome): Context {
     get headers() {
       headers ??= unpackHeaders(scope.packedHeaders);
       return headers;
+    },
+    get query() {
+      query ??= new URLSearchParams(scope.search);
+      return query;
     },
     get client() {
       // From the headers as they arrived, whatever user code has done to its own copy.

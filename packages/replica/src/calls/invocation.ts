@@ -11,6 +11,7 @@ import type { Middleware } from '@troupe/sdk/middleware';
 import type { LinkedQueue, Queueable } from '@troupe/shared/async/linked-queue';
 import { type Span, tracer } from '@troupe/shared/tracing/tracer';
 import type { Link } from '@troupe/transport/transport';
+import { Inputs } from '../input/stream/inputs.js';
 import type { Reply } from '../output/reply.js';
 import { headersForError } from '../output/response-headers.js';
 import { encodeTimeout } from './call-errors.js';
@@ -36,6 +37,7 @@ export class Invocation extends WorkScope implements Queueable<Invocation> {
   streaming = false;
   /** When a detached call lost its caller, by `performance.now()`. */
   orphanedAt: number | undefined = undefined;
+  readonly inputs: Inputs | undefined;
   #credit = STREAM_WINDOW;
   #timedOutHere = false;
   #onCredit: (() => void) | undefined;
@@ -55,6 +57,16 @@ export class Invocation extends WorkScope implements Queueable<Invocation> {
   ) {
     super(home, query, deadline);
     this.heldActors = query.heldActors;
+    this.inputs = query.inputs && new Inputs(this, query.inputs);
+  }
+
+  override get endless(): boolean {
+    return this.deadline === Number.POSITIVE_INFINITY;
+  }
+
+  /** With no deadline for the whole, each step may still take only so long. */
+  override stepDeadline(now: number): number {
+    return this.endless ? now + this.timeoutMs : this.deadline;
   }
 
   /** Only the application's own handle calls skip it. */
@@ -89,6 +101,7 @@ export class Invocation extends WorkScope implements Queueable<Invocation> {
   /** The work is over, whatever its outcome. */
   end(): void {
     this.#ended = true;
+    this.inputs?.break(new Error('The call has ended, and the rest of its input with it.'));
     if (this.#releases) for (const release of this.#releases.splice(0)) release();
   }
 
@@ -103,6 +116,7 @@ export class Invocation extends WorkScope implements Queueable<Invocation> {
   }
 
   renewDeadline(now: number): void {
+    if (this.endless) return;
     this.deadline = now + this.timeoutMs;
     this.onDeadline(this.deadline);
   }
@@ -126,7 +140,10 @@ export class Invocation extends WorkScope implements Queueable<Invocation> {
   }
 
   override cancel(cause: 'timeout' | 'abort'): void {
+    // From here on it may be found to hang, like any call.
+    if (this.endless) this.deadline = this.stepDeadline(performance.now());
     super.cancel(cause);
+    if (this.cancellation) this.inputs?.break(this.cancellation);
     this.#onCredit?.();
   }
 
@@ -139,6 +156,7 @@ export class Invocation extends WorkScope implements Queueable<Invocation> {
   /** With nobody left to read, a detached stream runs on and its chunks are dropped. */
   orphan(): void {
     this.orphanedAt = performance.now();
+    this.inputs?.cutOff();
     this.grant(Number.POSITIVE_INFINITY);
   }
 

@@ -1,6 +1,7 @@
 import type { ServeError } from '@troupe/shared/errors/serve-error';
 import { decodeArguments } from '../input/decode-arguments.js';
 import { toRequest } from '../input/mounted-fetch.js';
+import { streamArguments } from '../input/stream/stream-arguments.js';
 import type { Checkout, Instances } from '../instances/instances.js';
 import type { Invocation } from './invocation.js';
 import { type ResolvedMethod, resolveMethod, syncToAsync } from './methods.js';
@@ -49,9 +50,12 @@ export class MethodCall {
     invocation.instance = instance;
     const method = checkout.method ?? resolveMethod(instance, query);
     this.method = method;
-    const decoded = method.mounted
-      ? invocation.stage('decode', toRequest, invocation)
-      : invocation.stage('decode', decodeArguments, query, method.input, invocation);
+    const decoded =
+      invocation.inputs || method.inputStream
+        ? invocation.stage('decode', streamArguments, invocation, method)
+        : method.mounted
+          ? invocation.stage('decode', toRequest, invocation)
+          : invocation.stage('decode', decodeArguments, query, method.input, invocation);
     return decoded instanceof Promise
       ? decoded.then(this.#call.bind(this, method, instance))
       : this.#call(method, instance, decoded);

@@ -1,5 +1,5 @@
 import type { Query } from '@troupe/protocol/call/query';
-import { markOf } from '@troupe/sdk/marks';
+import { markOf, type StreamMark } from '@troupe/sdk/marks';
 import type { Schema } from '@troupe/sdk/schema';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 
@@ -9,6 +9,8 @@ export interface ResolvedMethod {
   handler: Method;
   input?: Schema | undefined;
   output?: Schema | undefined;
+  /** Set where `input` is an `io.stream()`. */
+  inputStream?: StreamMark | undefined;
   /** It takes the HTTP request as a whole: a mounted `fetch` application. */
   mounted?: boolean;
 }
@@ -38,12 +40,12 @@ export function unwrapApi(method: Method): Method {
 /** The proxy has checked too, but its routes may be another release's, and this is the guard. */
 export function resolveMethod(
   instance: object,
-  { method: name, origin, verb }: Query,
+  { method: name, origin, verb, inputs }: Query,
 ): ResolvedMethod {
   const method: unknown = NOT_METHODS.has(name) ? undefined : Reflect.get(instance, name);
   if (typeof method === 'function') {
     const api = markOf(method, 'api');
-    if (api && verb !== undefined && verb !== 'POST' && name !== 'call') {
+    if (api && !inputs && verb !== undefined && verb !== 'POST' && name !== 'call') {
       throw new ServeError(405, `Use POST for ${name}.`);
     }
     if (api) return api;

@@ -13,6 +13,6 @@ export function isOverdue(invocation: Invocation, now: number): boolean {
   if (orphanedAt !== undefined) {
     return now > deadline || (streaming && now > orphanedAt + READER_PATIENCE_MS);
   }
-  if (hasCredit) return now > deadline + ROUTER_GRACE_MS;
+  if (hasCredit && !invocation.endless) return now > deadline + ROUTER_GRACE_MS;
   return session.link.silentMs > (query.origin === 'handle' ? READER_PATIENCE_MS : SILENT_PROXY_MS);
 }

@@ -25,7 +25,7 @@ export interface ScopeHome {
 
 export type ScopeRequest = Pick<
   Query,
-  'requestId' | 'method' | 'headers' | 'key' | 'rootPath' | 'client' | 'locals'
+  'requestId' | 'method' | 'headers' | 'key' | 'rootPath' | 'client' | 'locals' | 'url'
 >;
 
 /**
@@ -88,6 +88,20 @@ export class WorkScope implements Scope, Caller {
 
   get rootPath(): string {
     return this.request.rootPath ?? '';
+  }
+
+  get search(): string | undefined {
+    const { url } = this.request;
+    return url?.includes('?') ? url.slice(url.indexOf('?')) : undefined;
+  }
+
+  get endless(): boolean {
+    return false;
+  }
+
+  /** By when work that begins at `now` must be over, or else count as stuck. */
+  stepDeadline(_now: number): number {
+    return this.deadline;
   }
 
   get trace(): string | undefined {

@@ -88,7 +88,7 @@ function readText(body: Uint8Array, charset: string | undefined): string {
 }
 
 /** Handlers pass `bytes.buffer` on, which must then hold this body and no other request's. */
-function ownBytes(body: Uint8Array): Uint8Array {
+export function ownBytes(body: Uint8Array): Uint8Array {
   const isWhole = body.byteLength === body.buffer.byteLength;
   return isWhole ? new Uint8Array(body.buffer) : new Uint8Array(body);
 }

@@ -8,7 +8,7 @@ const MAX_TEXT_CHARACTERS = 500;
 
 /** The 400 for input that failed its schema. */
 export function invalidInput(issues: readonly SchemaIssue[]): ServeError {
-  const details = detailsOf(issues, MAX_DETAILS);
+  const details = detailsOf(issues);
   return new ServeError(400, `The input is invalid. ${summarize(issues)}`, { details });
 }
 
@@ -29,9 +29,9 @@ export function summarize(issues: readonly SchemaIssue[]): string {
   return sentences.join(' ');
 }
 
-function detailsOf(
+export function detailsOf(
   issues: readonly SchemaIssue[],
-  limit: number,
+  limit: number = MAX_DETAILS,
 ): { path: (string | number)[]; message: string }[] {
   return Array.from({ length: Math.min(issues.length, limit) }, (_, at) => {
     const issue = issues[at] as SchemaIssue;
@@ -40,6 +40,6 @@ function detailsOf(
   });
 }
 
-function clip(text: string): string {
+export function clip(text: string): string {
   return text.length > MAX_TEXT_CHARACTERS ? `${text.slice(0, MAX_TEXT_CHARACTERS)}…` : text;
 }

@@ -1,10 +1,11 @@
+import type { InputLimits } from '@troupe/protocol/call/input-stream';
 import type { Feature } from '@troupe/protocol/control/features';
 import type { ApiManifest, DeploymentManifest } from '@troupe/protocol/control/manifest';
 import { usesOpenIo } from '@troupe/protocol/control/open-io';
 import { MAX_JOB_NAME_LENGTH } from '@troupe/protocol/jobs/settings';
 import { makeHandle } from '@troupe/router/handle';
 import { shapeOf } from '@troupe/sdk/io/shape';
-import { markOf } from '@troupe/sdk/marks';
+import { markOf, type StreamMark } from '@troupe/sdk/marks';
 import { declaredNeeds } from '@troupe/sdk/needs';
 import { OperatorError } from '@troupe/shared/errors/operator-error';
 import type { Method } from '../calls/methods.js';
@@ -34,6 +35,7 @@ export function describeDeployment(blueprint: Blueprint): DeploymentManifest {
   if (middleware) uses.push('middleware');
   if (apis.some(({ input, output }) => usesOpenIo(input) || usesOpenIo(output)))
     uses.push('open-io');
+  if (apis.some(({ inputStream }) => inputStream)) uses.push('input-streams');
   return {
     name,
     options,
@@ -64,6 +66,11 @@ function describeJobs(
     };
     if (field.length > MAX_JOB_NAME_LENGTH)
       refuse(`has a name of over ${MAX_JOB_NAME_LENGTH} characters`);
+    if (markOf(method, 'api')?.inputStream) {
+      refuse(
+        'takes an io.stream(), which cannot be stored. Save the stream, and submit its address',
+      );
+    }
     if (field === 'fetch' || (field === 'call' && !markOf(method, 'api'))) {
       refuse('has a name that takes requests from outside. Rename it, or use call = api(job(...))');
     }
@@ -72,10 +79,15 @@ function describeJobs(
   return jobs.length > 0 ? Object.fromEntries(jobs) : undefined;
 }
 
+function limitsOf({ item, ...limits }: StreamMark): InputLimits {
+  return limits;
+}
+
 function describeApi(name: string, method: unknown): ApiManifest[] {
   const api = markOf(method, 'api');
   if (!api) return [];
-  const { description, input, output, handler } = api;
+  const { description, output, handler, inputStream } = api;
+  const input = inputStream ? inputStream.item : api.input;
   return [
     {
       name,
@@ -84,6 +96,7 @@ function describeApi(name: string, method: unknown): ApiManifest[] {
       output: output && shapeOf(output, 'output'),
       streams: /GeneratorFunction$/.test(Reflect.get(handler, Symbol.toStringTag) ?? ''),
       ...(markOf(handler, 'job') && { job: true }),
+      ...(inputStream && { inputStream: limitsOf(inputStream) }),
     },
   ];
 }

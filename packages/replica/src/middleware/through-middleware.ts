@@ -1,12 +1,13 @@
 import type { Middleware } from '@troupe/sdk/middleware';
 import { scopeStorage } from '@troupe/sdk/scope';
+import { isStream, type Stream, stopStream } from '@troupe/shared/async/streams';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Invocation } from '../calls/invocation.js';
 import { packLocals } from '../calls/locals.js';
 import type { MethodCall } from '../calls/method-call.js';
 import type { ResolvedMethod } from '../calls/methods.js';
 import { isResponse, notAResponse } from '../output/ensure-serializable-response.js';
-import { isStream, type Stream, stopStream, validatedStream } from '../output/stream-reply.js';
+import { validatedStream } from '../output/stream-reply.js';
 import { validateOutput } from '../output/validate-output.js';
 import { runMiddleware } from './run-middleware.js';
 

@@ -1,13 +1,15 @@
-import type { Query, ReplyHead } from '@troupe/protocol/call/query';
+import type { ReplyHead } from '@troupe/protocol/call/query';
 import { isTypedClient } from '@troupe/protocol/call/typed-client';
 import { encodeValue } from '@troupe/protocol/codec/codec';
+import { isStream } from '@troupe/shared/async/streams';
 import type { Invocation } from '../calls/invocation.js';
 import type { ResolvedMethod } from '../calls/methods.js';
 import { inputShape } from '../input/input-shape.js';
 import { httpValueReply } from './http-value.js';
+import { messageReply } from './messages.js';
 import type { Reply } from './reply.js';
 import { responseReply } from './response-reply.js';
-import { isStream, streamReply } from './stream-reply.js';
+import { streamReply } from './stream-reply.js';
 import { markOwnResponse } from './typed-client-reply.js';
 import { withColumnTypes } from './typed-rows.js';
 import { validateOutput } from './validate-output.js';
@@ -31,11 +33,11 @@ export function ensureSerializableResponse(
   if (unchecked?.mounted) throw notAResponse();
   const output = unchecked?.output;
   if (isStream(result)) return streamReply(result, output, invocation);
-  if (!output) return valueReply(result, method, invocation.query);
+  if (!output) return valueReply(result, method, invocation);
   const valid = validateOutput(output, result);
   return valid instanceof Promise
-    ? valid.then((value) => valueReply(value, method, invocation.query))
-    : valueReply(valid, method, invocation.query);
+    ? valid.then((value) => valueReply(value, method, invocation))
+    : valueReply(valid, method, invocation);
 }
 
 export function notAResponse(): TypeError {
@@ -50,8 +52,9 @@ export function isResponse(value: unknown): value is Response {
 function valueReply(
   value: unknown,
   method: ResolvedMethod | undefined,
-  query: Query,
+  { query, inputs }: Invocation,
 ): Reply | Promise<Reply> {
+  if (inputs?.isOpenSocket) return messageReply(value);
   if (query.origin === 'http') return httpValueReply(value, query.accept);
   const body = encodeValue(
     query.origin === 'rpc' ? withColumnTypes(value, inputShape(method?.output)) : value,

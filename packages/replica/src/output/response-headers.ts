@@ -42,7 +42,8 @@ export function headersForError(invocation: Invocation): string[] | undefined {
   }
 }
 
-function readResponseHeaders({ responseHeaders, query }: Invocation): string[] | undefined {
+/** Throws if they can't be sent. */
+export function readResponseHeaders({ responseHeaders, query }: Invocation): string[] | undefined {
   if (!responseHeaders || query.origin === 'handle') return undefined;
   const checked = Array.from(responseHeaders, ([name, value]) => checkHeader(name, value));
   const headers = withoutHopByHop(checked).flat();

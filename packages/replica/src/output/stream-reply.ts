@@ -3,15 +3,14 @@ import { isTypedClient } from '@troupe/protocol/call/typed-client';
 import { encodeValue } from '@troupe/protocol/codec/codec';
 import { stringifyJson } from '@troupe/protocol/codec/json';
 import type { Schema } from '@troupe/sdk/schema';
+import { openStream, type Stream } from '@troupe/shared/async/streams';
 import type { Invocation } from '../calls/invocation.js';
 import { accepts, BYTES_HEAD, copyOf, httpHead, TEXT_HEAD } from './http-value.js';
+import { MESSAGES_HEAD, toMessage } from './messages.js';
 import type { ChunkSource, Reply } from './reply.js';
 import { stopOnCancel } from './send-stream.js';
 import { bytesEvent } from './typed-client-reply.js';
 import { validateOutput } from './validate-output.js';
-
-export type Stream = AsyncIterable<unknown> | Generator<unknown>;
-type Step = { done?: boolean; value?: unknown };
 
 const EVENTS_TYPE = /text\/event-stream/i;
 const NDJSON_HEAD = httpHead('application/x-ndjson');
@@ -29,11 +28,6 @@ const EVENTS_HEAD: ReplyHead = {
   ],
 };
 
-export function isStream(value: unknown): value is Stream {
-  if (typeof value !== 'object' || value === null) return false;
-  return Symbol.asyncIterator in value || Reflect.get(value, Symbol.toStringTag) === 'Generator';
-}
-
 /** Waits for the first chunk, so that an error before it can still be an ordinary error. */
 export async function streamReply(
   stream: Stream,
@@ -42,9 +36,10 @@ export async function streamReply(
 ): Promise<Reply> {
   const { origin, accept } = invocation.query;
   const asEvents = origin === 'http' && accepts(accept, EVENTS_TYPE);
-  const encode =
-    origin !== 'http' ? encodeValue : asEvents ? eventEncoder(accept) : rawChunkEncoder();
-  const { pull, stop } = open(stream);
+  const asMessages = invocation.inputs?.isOpenSocket;
+  const httpEncoder = asMessages ? () => toMessage : asEvents ? eventEncoder : rawChunkEncoder;
+  const encode = origin === 'http' ? httpEncoder(accept) : encodeValue;
+  const { pull, stop } = openStream(stream);
   let lastValue: unknown;
   const next = async (): Promise<Uint8Array | undefined> => {
     const { done, value } = await pull();
@@ -71,6 +66,7 @@ export async function streamReply(
   } finally {
     stopListening();
   }
+  if (asMessages) return { head: MESSAGES_HEAD, body };
   if (origin === 'http') return { head: asEvents ? EVENTS_HEAD : rawHead(lastValue), body };
   const kind = stream instanceof ReadableStream ? 'readable' : 'generator';
   return { head: { kind, status: 200, headers: [] }, body };
@@ -78,7 +74,7 @@ export async function streamReply(
 
 /** The same chunks, as the schema leaves them. Leaving it stops `stream`, started or not. */
 export function validatedStream(stream: Stream, schema: Schema): AsyncIterableIterator<unknown> {
-  const { pull, stop } = open(stream);
+  const { pull, stop } = openStream(stream);
   return {
     async next() {
       const { done, value } = await pull();
@@ -92,23 +88,6 @@ export function validatedStream(stream: Stream, schema: Schema): AsyncIterableIt
       return this;
     },
   };
-}
-
-/** Stops a stream that may never have been read. It does nothing to one that has ended. */
-export async function stopStream(stream: Stream): Promise<void> {
-  // A Node.js stream's iterator cleans up only once it has been started.
-  if ('destroy' in stream && typeof stream.destroy === 'function') stream.destroy();
-  else await open(stream).stop();
-}
-
-function open(stream: Stream): { pull(): Step | Promise<Step>; stop(): Promise<unknown> } {
-  if (stream instanceof ReadableStream) {
-    // Unlike its iterator's `return`, a reader's `cancel` does not wait behind a pending read.
-    const reader = stream.getReader();
-    return { pull: () => reader.read(), stop: async () => reader.cancel() };
-  }
-  const iterator = Symbol.asyncIterator in stream ? stream[Symbol.asyncIterator]() : stream;
-  return { pull: () => iterator.next(), stop: async () => iterator.return?.(undefined) };
 }
 
 function eventEncoder(accept: string | undefined): (value: unknown) => Uint8Array {

@@ -79,8 +79,9 @@ function findHang(host: ReplicaHost, server: CallServer): string | undefined {
   const { spec, batchHost, python } = host;
   if (python?.isStuck) return 'Python is stuck in a call, long past its deadline';
   const overdueBy = Math.min(performance.now() - spec.healthCheckTimeoutMs, busySince(host));
-  for (const { method, scopes } of batchHost.running) {
-    if (scopes.length === 0 || scopes.some(({ deadline }) => deadline >= overdueBy)) continue;
+  for (const { method, scopes, beganAt } of batchHost.running) {
+    const hasTime = scopes.some((scope) => scope.stepDeadline(beganAt) >= overdueBy);
+    if (scopes.length === 0 || hasTime) continue;
     return `A batch of ${method} is hung, long past its callers' deadlines`;
   }
   const hung = server.invocations.filter((call) => call.cancellation && call.deadline < overdueBy);

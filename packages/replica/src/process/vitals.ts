@@ -77,10 +77,10 @@ export class Vitals {
     const { host, routers, invocations, running, configured } = this.sources;
     const now = performance.now();
     const calls = invocations();
-    this.#busyUntil = [...calls, ...host.loads].reduce(
-      (latest, work) => Math.max(latest, work.deadline),
-      now,
-    );
+    this.#busyUntil = [
+      ...calls.map((call) => call.stepDeadline(now)),
+      ...Array.from(host.loads, ({ deadline }) => deadline),
+    ].reduce((latest, deadline) => Math.max(latest, deadline), now);
     const { user, system } = process.cpuUsage();
     const python = host.python?.process?.usage;
     const ongoing = running() + calls.filter(({ session }) => !session.takesSlots).length;

@@ -13,7 +13,7 @@ export interface Pending {
 
 export function deadlineOf(scope: WorkScope, now: number): number {
   const latest = (scope.batchOf ?? [scope]).reduce(
-    (time, { deadline }) => Math.max(time, deadline),
+    (time, each) => Math.max(time, each.stepDeadline(now)),
     now,
   );
   return Number.isFinite(latest) ? latest : Math.max(now, scope.loadDeadline ?? now);

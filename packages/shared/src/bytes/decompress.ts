@@ -4,6 +4,7 @@ import { type Holder, MemoryPool, SMALL_BODY_BYTES } from './memory-pool.js';
 
 /** Each layer may cost a whole limit's worth of work, and no client sends more than one. */
 const MAX_LAYERS = 2;
+const CODINGS = ['gzip', 'x-gzip', 'deflate', 'br'];
 const CHUNK_BYTES = 64 * 1024;
 /** A Brotli decoder may fill a window of this size before it gives its first byte. */
 const BROTLI_WINDOW_BYTES = 16 * 2 ** 20;
@@ -22,13 +23,9 @@ export async function decompress(
   maxBytes: number,
   holder: Holder,
 ): Promise<Uint8Array> {
-  const layers = contentEncoding
-    .split(',')
-    .map((name) => name.trim().toLowerCase())
-    .filter((name) => name !== '' && name !== 'identity')
-    .reverse();
-  if (layers.length > MAX_LAYERS) throw unsupported(contentEncoding);
-  if (layers.length === 0 || body.length === 0) return body;
+  if (body.length === 0) return body;
+  const layers = layersOf(contentEncoding);
+  if (layers.length === 0) return body;
 
   const attempt = async (pool: MemoryPool, limit: number): Promise<Uint8Array | undefined> => {
     // The chunks and their concatenation exist side by side for a moment.
@@ -55,6 +52,23 @@ export async function decompress(
   throw new ServeError(413, `Decompressed, the body is over the limit of ${maxBytes} bytes.`);
 }
 
+/** The codings of a `Content-Encoding`, in the order in which to undo them. Throws a 415. */
+export function layersOf(contentEncoding: string): string[] {
+  const layers = contentEncoding
+    .split(',')
+    .map((name) => name.trim().toLowerCase())
+    .filter((name) => name !== '' && name !== 'identity')
+    .reverse();
+  if (layers.length > MAX_LAYERS) throw unsupported(contentEncoding);
+  const unknown = layers.find((layer) => !CODINGS.includes(layer));
+  if (unknown) throw unsupported(unknown);
+  return layers;
+}
+
+export function notValid(layer: string, cause: Error): ServeError {
+  return new ServeError(400, `The body is not valid ${layer} data: ${cause.message}.`);
+}
+
 /** Gives nothing if the result would be over `limit`. */
 async function undo(
   layer: string,
@@ -76,18 +90,18 @@ async function undo(
     }
   } catch (error) {
     if (error instanceof ServeError) throw error;
-    throw new ServeError(400, `The body is not valid ${layer} data: ${(error as Error).message}.`);
+    throw notValid(layer, error as Error);
   }
   signal.throwIfAborted();
   return length > limit ? undefined : Buffer.concat(chunks, length);
 }
 
-function decoderFor(layer: string, bytes: Uint8Array): Transform {
+/** `bytes` is the body, or at least its first two. */
+export function decoderFor(layer: string, bytes: Uint8Array): Transform {
   const zlib = process.getBuiltinModule('node:zlib');
   const options = { chunkSize: CHUNK_BYTES };
   if (layer === 'gzip' || layer === 'x-gzip') return zlib.createGunzip(options);
   if (layer === 'br') return zlib.createBrotliDecompress(options);
-  if (layer !== 'deflate') throw unsupported(layer);
   return hasZlibHeader(bytes) ? zlib.createInflate(options) : zlib.createInflateRaw(options);
 }
 

@@ -1,0 +1,94 @@
+import type { InputForm } from '@troupe/protocol/call/input-stream';
+import { chunkCost, Say, STREAM_WINDOW } from '@troupe/protocol/call/messages';
+import type { Invocation } from '../../calls/invocation.js';
+import { ownBytes } from '../decode-body.js';
+
+/** What one message brought: an item, or any part of a body. */
+export interface Piece {
+  bytes: Uint8Array;
+  isText: boolean;
+}
+
+/** Gives `undefined` at a clean end, and only then. */
+export type Take<Value> = () => Promise<Value | undefined>;
+
+interface Reader {
+  resolve(piece: Piece | undefined): void;
+  reject(error: unknown): void;
+}
+
+/** Holds what has arrived of one input stream. Taking from it is what gives the sender credit. */
+export class Inbox {
+  /** Set by `break`. */
+  failure: Error | undefined = undefined;
+  readonly #pieces: Piece[] = [];
+  readonly #readers: Reader[] = [];
+  #ending: 'clean' | Error | undefined;
+  #ungranted = 0;
+  #senderStopped = false;
+
+  constructor(
+    private readonly invocation: Pick<Invocation, 'id' | 'session'>,
+    readonly place: number,
+    readonly form: InputForm,
+  ) {}
+
+  push(bytes: Uint8Array, isText: boolean): void {
+    if (this.#ending) return;
+    const reader = this.#readers.shift();
+    if (reader) reader.resolve(this.#taken({ bytes, isText }));
+    // A small piece that waits must not keep the whole of its frame in memory.
+    else if (bytes.length * 2 < bytes.buffer.byteLength) {
+      this.#pieces.push({ bytes: ownBytes(bytes), isText });
+    } else this.#pieces.push({ bytes, isText });
+  }
+
+  /** The sender has no more. What came before its `error` is still delivered. */
+  end(error?: Error): void {
+    this.#ending ??= error ?? 'clean';
+    if (this.#pieces.length === 0) this.stopSender();
+    this.#answerReaders();
+  }
+
+  /** From now on every read throws, whatever had arrived. */
+  break(error: Error): void {
+    this.failure ??= error;
+    this.#ending = this.failure;
+    this.#senderStopped = true;
+    this.#pieces.length = 0;
+    this.#answerReaders();
+  }
+
+  readonly take: Take<Piece> = () => {
+    const piece = this.#pieces.shift();
+    if (piece) return Promise.resolve(this.#taken(piece));
+    const ending = this.#ending;
+    if (!ending) return new Promise((resolve, reject) => this.#readers.push({ resolve, reject }));
+    this.stopSender();
+    return ending === 'clean' ? Promise.resolve(undefined) : Promise.reject(ending);
+  };
+
+  /** Also shows the router that the handler is getting on, so it may be for nothing. */
+  grant(): void {
+    const { id, session } = this.invocation;
+    session.link.send([Say.inputCredit, id, this.place, this.#ungranted]);
+    this.#ungranted = 0;
+  }
+
+  stopSender(): void {
+    if (this.#senderStopped) return;
+    this.#senderStopped = true;
+    const { id, session } = this.invocation;
+    session.link.send([Say.inputStop, id, this.place]);
+  }
+
+  #taken(piece: Piece): Piece {
+    this.#ungranted += chunkCost(piece.bytes);
+    if (this.#ungranted >= STREAM_WINDOW / 2) this.grant();
+    return piece;
+  }
+
+  #answerReaders(): void {
+    for (const { resolve, reject } of this.#readers.splice(0)) this.take().then(resolve, reject);
+  }
+}
