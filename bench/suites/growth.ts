@@ -1,5 +1,11 @@
 import { randomBytes } from 'node:crypto';
-import { type Application, cpuSeconds, using } from '../contenders.js';
+import {
+  type Application,
+  cpuSeconds,
+  type Service,
+  using,
+  withContenders,
+} from '../contenders.js';
 import { type Findings, figure, interleaved, median, type Settings, table } from '../figures.js';
 import { simulateControlPlane } from '../simulated-agents.js';
 import { type Load, wrk } from '../wrk.js';
@@ -51,22 +57,30 @@ export async function measureGrowth({ rounds, seconds }: Settings): Promise<Find
     );
   });
 
-  const proxyCpu: number[][] = [];
-  for (const replicas of [4, 40]) {
-    await using('nats', { ...echo, args: { replicas } }, async ({ url, pids }) => {
-      // As many connections for each replica, and long enough for them all to start and warm up.
-      const load = { path: '/echo', connections: 16 * replicas };
-      await wrk(url, load, Math.ceil(seconds + replicas / 2));
-      const proxy = pids().slice(0, 1);
-      const cpuPerRequest = async (): Promise<number> => {
-        const before = cpuSeconds(proxy);
-        const { requests } = await wrk(url, load, shortly);
-        return ((cpuSeconds(proxy) - before) * 1e6) / requests;
-      };
-      proxyCpu.push(...(await interleaved(rounds, [cpuPerRequest])));
-    });
-  }
-  rows.push(row("4 and 40 replicas: µs of the proxy's CPU a request", proxyCpu));
+  await withContenders(async (start) => {
+    const [few, many] = [
+      await start('nats', { ...echo, args: { replicas: 4 } }),
+      await start('nats', { ...echo, args: { replicas: 40 } }),
+    ];
+    // Long enough for them all to start and warm up.
+    await wrk(few.url, { path: '/echo', connections: 64 }, seconds);
+    await wrk(many.url, { path: '/echo', connections: 640 }, seconds + 15);
+    const proxyCpu = (service: Service, connections: number) => async (): Promise<number> => {
+      const proxy = service.pids().slice(0, 1);
+      const before = cpuSeconds(proxy);
+      const { requests } = await wrk(service.url, { path: '/echo', connections }, shortly);
+      return ((cpuSeconds(proxy) - before) * 1e6) / requests;
+    };
+    const [usual = [], sameLoad = [], tenfoldLoad = []] = await interleaved(rounds, [
+      proxyCpu(few, 64),
+      proxyCpu(many, 64),
+      proxyCpu(many, 640),
+    ]);
+    rows.push(
+      row("4 and 40 replicas, 64 connections: µs of the proxy's CPU a request", [usual, sameLoad]),
+      row('The same, with 16 connections for each replica', [usual, tenfoldLoad]),
+    );
+  });
 
   const planes = [await simulateControlPlane(1000), await simulateControlPlane(10_000)];
   rows.push(

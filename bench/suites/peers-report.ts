@@ -84,7 +84,7 @@ function targets(samples: Samples): string {
       line('JSON echo ÷ Ray Serve', over('echo', 'ray'), '≥', undefined, 40),
       line('p50 ÷ bare server', over('latency', 'ceiling'), '≤', 4),
       line('p50 ÷ Moleculer', over('latency', 'moleculer'), '≤', undefined, 1.1),
-      line('588 KiB ÷ bare server', over('bytes', 'ceiling'), '≥', 0.3, 0.12),
+      line('588 KiB ÷ bare server', over('bytes', 'ceiling'), '≥', 0.45, 0.12),
       line(
         'Through a handle ÷ own echo',
         (mode) => ratio(samples('composed', mode), samples('echo', mode)),
