@@ -6,7 +6,15 @@ import { ROOT } from './root.mjs';
 import { provideTools } from './test-tools.mjs';
 
 const PREFIX = join(ROOT, '.tools', 'clients');
-const PACKAGES = ['python=3.12', 'tritonclient', 'geventhttpclient', 'python-rapidjson', 'grpcurl'];
+const PACKAGES = [
+  'python=3.12',
+  'tritonclient',
+  'geventhttpclient',
+  'python-rapidjson',
+  'grpcio',
+  'protobuf',
+  'grpcurl',
+];
 const INSTALL = [
   'create',
   '-y',
@@ -21,7 +29,11 @@ const INSTALL = [
 /** Each is taken from its variable, else from PATH, else from PREFIX. */
 const CLIENTS = [
   { variable: 'GRPCURL', command: 'grpcurl', probe: ['-version'] },
-  { variable: 'TRITON_PYTHON', command: 'python3', probe: ['-c', 'import tritonclient.http'] },
+  {
+    variable: 'TRITON_PYTHON',
+    command: 'python3',
+    probe: ['-c', 'import tritonclient.http, tritonclient.grpc'],
+  },
 ];
 
 function works(command, args) {

@@ -1,14 +1,18 @@
 // Run by `npm run test:clients`, which finds the two clients and sets these variables.
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
+import { loadSync } from '@grpc/proto-loader';
+import descriptor from 'protobufjs/ext/descriptor/index.js';
 import { execute, fixture, onBothTransports, ROOT, succeed, useCluster } from '../support/index.js';
 import { readPage } from '../support/markdown.js';
 
 const { GRPCURL = 'grpcurl', TRITON_PYTHON = 'python3' } = process.env;
 const SERVICE = 'bentoml.grpc.v1.BentoService';
+const INFERENCE = 'inference.GRPCInferenceService';
+const GRPC_CLIENT = join(ROOT, 'test/clients/triton_grpc_client.py');
 
 onBothTransports('outside clients', (transport) => {
-  const cluster = useCluster({ transport, app: fixture('protocols/troupe.yaml'), grpc: true });
+  const cluster = useCluster({ transport, app: fixture('protocols/triton.yaml'), grpc: true });
   const grpcurl = (flags: string[], ...words: string[]) =>
     execute(GRPCURL, ['-plaintext', ...flags, cluster.grpcAddress, ...words]);
   async function invoke(method: string, request: object, ...flags: string[]) {
@@ -22,7 +26,8 @@ onBothTransports('outside clients', (transport) => {
 
   describe('grpcurl, through reflection', () => {
     it('lists and describes the services', async () => {
-      assert.equal((await grpcurl([], 'list')).output, `${SERVICE}\ngrpc.health.v1.Health\n`);
+      const services = `${SERVICE}\ngrpc.health.v1.Health\n${INFERENCE}\n`;
+      assert.equal((await grpcurl([], 'list')).output, services);
       const describe = async (name: string) =>
         (await grpcurl([], 'describe', `bentoml.grpc.v1.${name}`)).output;
       assert.match(await describe('Request'), /google.protobuf.Value json = 9;/);
@@ -71,6 +76,16 @@ onBothTransports('outside clients', (transport) => {
       assert.deepEqual(received, { series: { int32Values: [-1, 2] } });
     });
 
+    it('calls a decoupled model', async () => {
+      const contents = { bytes_contents: [btoa('one')] };
+      const { inferResponse } = await invoke(`${INFERENCE}/ModelStreamInfer`, {
+        model_name: 'split',
+        inputs: [{ name: 'text', datatype: 'BYTES', shape: [1], contents }],
+      });
+      assert.deepEqual(inferResponse.parameters, { triton_final_response: { boolParam: false } });
+      assert.equal(atob(inferResponse.rawOutputContents[0]).slice(4), 'one');
+    });
+
     it('shows an error with its cause', async () => {
       const { stderr } = await grpcurl(
         ['-d', '{"api_name":"double","text":"a"}'],
@@ -90,6 +105,42 @@ onBothTransports('outside clients', (transport) => {
         );
       });
     }
+
+    for (const check of ['metadata', 'infer', 'stream']) {
+      it(`passes over gRPC: ${check}`, async () => {
+        assert.equal(
+          await succeed(TRITON_PYTHON, [GRPC_CLIENT, cluster.grpcAddress, check]),
+          'ok\n',
+        );
+      });
+    }
+  });
+});
+
+describe('inference.proto', () => {
+  it("agrees in every field with tritonclient's descriptors", async () => {
+    const theirs = JSON.parse(
+      await succeed(TRITON_PYTHON, [GRPC_CLIENT, 'unused:0', 'descriptors']),
+    );
+    const proto = join(ROOT, 'packages/proxy/assets/inference.proto');
+    const { fileDescriptorProtos }: any = loadSync(proto, { keepCase: true })[
+      'inference.InferParameter'
+    ];
+    const REPEATED = 3;
+    const fieldsOf = (prefix: string, messages: any[]): [string, unknown][] =>
+      messages
+        .filter(({ options }) => !options?.mapEntry)
+        .flatMap(({ name, field, nestedType }) => [
+          ...field.map((each) => [
+            `${prefix}.${name}.${each.name}`,
+            [each.number, each.type, each.label === REPEATED],
+          ]),
+          ...fieldsOf(`${prefix}.${name}`, nestedType),
+        ]);
+    const file: any = descriptor.FileDescriptorProto.decode(fileDescriptorProtos[0]);
+    const ours = fieldsOf('inference', file.messageType);
+    assert.ok(ours.length > 50);
+    for (const [name, field] of ours) assert.deepEqual(field, theirs[name], name);
   });
 });
 

@@ -8,7 +8,7 @@ const CLIENT_SPAN_ID = 'b7ad6b7169203331';
 export const traceparent = `00-${TRACE_ID}-${CLIENT_SPAN_ID}-01`;
 
 /** The applications of test/apps/protocols, with gRPC on, and traces for calls that bring one. */
-export function useProtocolsCluster(transport: Transport) {
+export function useProtocolsCluster(transport: Transport, app = 'protocols/troupe.yaml') {
   const receiver = new OtlpReceiver();
   const env: Record<string, string> = {
     OTEL_EXPORTER_OTLP_PROTOCOL: 'http/json',
@@ -21,7 +21,7 @@ export function useProtocolsCluster(transport: Transport) {
   const args = ['--max-body-bytes', `${MAX_BODY_BYTES}`];
   const cluster = useCluster({
     transport,
-    app: fixture('protocols/troupe.yaml'),
+    app: fixture(app),
     grpc: true,
     env,
     args,

@@ -62,7 +62,7 @@ async function startCall(exchange: GrpcExchange): Promise<StartedCall> {
   }
   admission.enter(ingress);
 
-  const key = keyOf(headers);
+  const { key } = exchange;
   const { query, sent } = await toQuery(request, api, admission).catch((error: unknown) =>
     refuseUnreadable(error, admission, ingress, {
       method: name,
@@ -92,12 +92,4 @@ async function toQuery(
   const query = admission.queryFor('rpc', name, body);
   query.contentType = isSerialized ? mediaTypeFor(content.bytes, input) : undefined;
   return usesOpenIo(output) ? { query, sent: sentColumns(content, input) } : { query };
-}
-
-/** Text metadata is ASCII only, so any other key comes as UTF-8 in binary metadata. */
-function keyOf(headers: GrpcExchange['headers']): string | undefined {
-  const encoded = headers['x-troupe-key-bin'];
-  return encoded === undefined
-    ? headers['x-troupe-key']
-    : Buffer.from(encoded, 'base64').toString();
 }

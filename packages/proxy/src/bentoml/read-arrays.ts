@@ -96,7 +96,7 @@ function readFilledList(
   return { type, data: readValues(message, lists[type] as number, type, allowance) };
 }
 
-function forEachOccurrence(
+export function forEachOccurrence(
   message: WireReader,
   field: number,
   read: (at: WireReader) => void,
@@ -108,7 +108,7 @@ function forEachOccurrence(
 }
 
 /** Numbers take two passes: one to count what is really there, and one to fill the array. */
-function readValues(
+export function readValues(
   message: WireReader,
   field: number,
   type: ListType,

@@ -15,8 +15,9 @@ import { chooseIngress } from '../bentoml/bento-call.js';
 import { writeServiceMetadata } from '../bentoml/service-metadata.js';
 import type { Gateway } from '../gateway.js';
 import { MAX_CONNECTIONS } from '../limits/client-limits.js';
+import { inferenceService } from '../open-inference/grpc/inference-service.js';
 import { forReflection } from './descriptors.js';
-import { SERVICE_NAME } from './grpc-span.js';
+import { INFERENCE_SERVICE, SERVICE_NAME } from './grpc-span.js';
 import { Health } from './health.js';
 import { OpenCalls } from './open-calls.js';
 import { MAX_SIDE_CALL_BYTES } from './side-call.js';
@@ -41,7 +42,7 @@ export async function startGrpcServer(
 ): Promise<GrpcServer> {
   const calls = new OpenCalls(gateway);
   const server = new Server({
-    // `Call` reads its own message, so this is for the other methods.
+    // The methods that reach an application read their own messages, so this is for the others.
     'grpc.max_receive_message_length': MAX_SIDE_CALL_BYTES,
     'grpc.max_connection_idle_ms': IDLE_MS,
     'grpc.keepalive_time_ms': IDLE_MS,
@@ -50,11 +51,14 @@ export async function startGrpcServer(
     interceptors: [calls.intercept],
   });
 
-  const protos = ['bentoml', 'health'].map((name) => builtFile(`assets/${name}.proto`));
+  const protos = ['bentoml', 'health', 'inference'].map((name) =>
+    builtFile(`assets/${name}.proto`),
+  );
   const definition = loadSync(protos, { keepCase: true });
   const health = new Health(gateway);
   server.addService(asBytes(definition[SERVICE_NAME] as ServiceDefinition), bentoService(gateway));
   server.addService(definition['grpc.health.v1.Health'] as ServiceDefinition, health.handlers);
+  server.addService(definition[INFERENCE_SERVICE] as ServiceDefinition, inferenceService(gateway));
   new ReflectionService(forReflection(definition)).addToServer(server);
 
   // Our own listener, so that a port in use is reported as for the other ports.

@@ -4,6 +4,12 @@ import type { Admission } from '../admission/admission.js';
 import { traceOf } from '../admission/request-headers.js';
 
 export const SERVICE_NAME = 'bentoml.grpc.v1.BentoService';
+export const INFERENCE_SERVICE = 'inference.GRPCInferenceService';
+
+export interface Rpc {
+  service: string;
+  method: string;
+}
 
 /** The codes that OpenTelemetry counts as the server's failures. */
 const SERVER_FAULTS = new Set([
@@ -18,18 +24,19 @@ const SERVER_FAULTS = new Set([
 // conventions. They stay beside their successors, because users' queries depend on them.
 
 export function startGrpcSpan(
+  { service, method }: Rpc,
   { headers, requestId }: Admission,
   application: string,
   route: string,
 ): Span | undefined {
-  return tracer?.start(`${SERVICE_NAME}/Call`, {
+  return tracer?.start(`${service}/${method}`, {
     parent: traceOf(headers),
     kind: 'server',
     attributes: {
       'rpc.system.name': 'grpc',
       'rpc.system': 'grpc',
-      'rpc.service': SERVICE_NAME,
-      'rpc.method': 'Call',
+      'rpc.service': service,
+      'rpc.method': method,
       'troupe.application': application,
       'troupe.route': route,
       'troupe.request_id': requestId,

@@ -6,7 +6,7 @@ import {
   type UntypedServiceImplementation,
 } from '@grpc/grpc-js';
 import type { Gateway } from '../gateway.js';
-import { SERVICE_NAME } from './grpc-span.js';
+import { INFERENCE_SERVICE, SERVICE_NAME } from './grpc-span.js';
 
 const WATCH_PERIOD_MS = 250;
 
@@ -54,7 +54,7 @@ export class Health {
 
   #statusOf(service: string): ServingStatus {
     const { healthy, ingresses } = this.gateway;
-    const isWhole = service === '' || service === SERVICE_NAME;
+    const isWhole = ['', SERVICE_NAME, INFERENCE_SERVICE].includes(service);
     const ingress = ingresses.find(({ application }) => application === service);
     if (!isWhole && !ingress) return 'SERVICE_UNKNOWN';
     return healthy && (isWhole || ingress?.ready) ? 'SERVING' : 'NOT_SERVING';

@@ -10,9 +10,12 @@ import { answerCall } from '../bentoml/bento-call.js';
 import type { Gateway } from '../gateway.js';
 import { MAX_CONNECTIONS, MAX_UPLOAD_MS } from '../limits/client-limits.js';
 import { startSweeping } from '../limits/sweeper.js';
+import { modelInfer } from '../open-inference/grpc/model-infer.js';
+import { modelStreamInfer } from '../open-inference/grpc/model-stream-infer.js';
 import { stopUpload } from './bare-call.js';
 import { GrpcExchange } from './grpc-exchange.js';
-import { SERVICE_NAME } from './grpc-span.js';
+import { INFERENCE_SERVICE, SERVICE_NAME } from './grpc-span.js';
+import { GrpcStream } from './grpc-stream.js';
 import { SideCall } from './side-call.js';
 import { toStatus } from './status.js';
 
@@ -22,9 +25,15 @@ const TOO_MANY = new ServeError(503, 'The proxy has too many open calls. Try aga
   code: 'overloaded',
 });
 
+const CALL = `/${SERVICE_NAME}/Call`;
+const INFER = `/${INFERENCE_SERVICE}/ModelInfer`;
+const STREAM_INFER = `/${INFERENCE_SERVICE}/ModelStreamInfer`;
+/** The methods that reach an application. */
+const ANSWERED = new Set([CALL, INFER, STREAM_INFER]);
+
 /** Every call on the gRPC port, from its headers to its end: admitted, watched and drained. */
 export class OpenCalls {
-  readonly #exchanges = new Map<ServerInterceptingCallInterface, GrpcExchange>();
+  readonly #exchanges = new Map<ServerInterceptingCallInterface, GrpcExchange | GrpcStream>();
   readonly #sideCalls = new Map<ServerInterceptingCallInterface, SideCall>();
   readonly #sweeper: NodeJS.Timeout;
   #drained: Deferred<void> | undefined;
@@ -42,7 +51,7 @@ export class OpenCalls {
       start: (next) =>
         next({
           onReceiveMetadata: (metadata, pass) => {
-            if (path === `/${SERVICE_NAME}/Call`) this.#answer(call, metadata);
+            if (ANSWERED.has(path)) this.#answer(call, path, metadata);
             else if (this.#admitSideCall(call, requestStream)) pass(metadata);
           },
           // Despite its name, this comes once at the end of every call.
@@ -50,9 +59,12 @@ export class OpenCalls {
         }),
     });
 
-  /** Refuses each new `Call`, and resolves when none is running. */
+  /** Refuses new calls, and new requests on streams, and resolves when none is running. */
   async drain(): Promise<void> {
     this.#drained = deferred();
+    for (const open of this.#exchanges.values()) {
+      if (open instanceof GrpcStream) open.fail(DRAINING);
+    }
     if (this.#exchanges.size > 0) await this.#drained.promise;
   }
 
@@ -61,16 +73,16 @@ export class OpenCalls {
     for (const exchange of this.#exchanges.values()) exchange.stop(STOPPED);
   }
 
-  #answer(call: ServerInterceptingCallInterface, metadata: Metadata): void {
-    const exchange = new GrpcExchange(call, metadata, this.gateway);
-    this.#exchanges.set(call, exchange);
-    if (this.#drained) exchange.fail(DRAINING);
-    else if (this.#exchanges.size > MAX_CONNECTIONS) exchange.fail(TOO_MANY);
-    else {
-      answerCall(exchange)
-        .then((response) => exchange.respond(response))
-        .catch((thrown: unknown) => exchange.fail(thrown));
-    }
+  #answer(call: ServerInterceptingCallInterface, path: string, metadata: Metadata): void {
+    const [, service = '', method = ''] = path.split('/');
+    const Kind = path === STREAM_INFER ? GrpcStream : GrpcExchange;
+    const open = new Kind(call, { service, method }, metadata, this.gateway);
+    this.#exchanges.set(call, open);
+    const refusal = this.#drained ? DRAINING : this.#exchanges.size > MAX_CONNECTIONS && TOO_MANY;
+    if (refusal) open.fail(refusal);
+    // A stream that has failed still has to run, to send its status.
+    if (open instanceof GrpcStream) void open.serve(modelStreamInfer(open.responses));
+    else if (!refusal) open.serve(path === CALL ? answerCall : modelInfer);
   }
 
   #admitSideCall(call: ServerInterceptingCallInterface, requestStream: boolean): boolean {

@@ -22,11 +22,7 @@ export class RequestMessage {
 
   async read(stream: Readable, encoding: string): Promise<Buffer> {
     const message = joinPieces(await this.#receive(stream));
-    if (this.#prefix[0] !== 1) return message;
-    if (!ENCODINGS.includes(encoding)) {
-      throw unimplemented(`The encoding "${encoding}" is not supported. Use gzip or deflate.`);
-    }
-    return bytesOf(await inflate(this.admission, message, encoding));
+    return this.#prefix[0] === 1 ? inflateMessage(this.admission, message, encoding) : message;
   }
 
   sweep(elapsedMs: number): void {
@@ -58,8 +54,7 @@ export class RequestMessage {
     if (upload.receivedBytes + piece.length > upload.declaredBytes) {
       return unimplemented('The call has more than one request message.');
     }
-    const pinsMore = piece.length * MAX_PINNED_RATIO < piece.buffer.byteLength;
-    return upload.add(pinsMore ? new Uint8Array(piece) : piece);
+    return upload.add(unpinned(piece));
   }
 
   #complete(): void {
@@ -79,6 +74,19 @@ export class RequestMessage {
   }
 }
 
-function unimplemented(message: string): ServeError {
+export async function inflateMessage(
+  admission: Admission,
+  message: Buffer,
+  encoding: string,
+): Promise<Buffer> {
+  if (ENCODINGS.includes(encoding)) return bytesOf(await inflate(admission, message, encoding));
+  throw unimplemented(`The encoding "${encoding}" is not supported. Use gzip or deflate.`);
+}
+
+export function unpinned(piece: Buffer): Uint8Array {
+  return piece.length * MAX_PINNED_RATIO < piece.buffer.byteLength ? new Uint8Array(piece) : piece;
+}
+
+export function unimplemented(message: string): ServeError {
   return new ServeError(501, message, { code: 'grpc_unimplemented' });
 }

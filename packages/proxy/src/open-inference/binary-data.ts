@@ -18,9 +18,11 @@ export function readBinaryData(
   bytes: Buffer,
   allowance: Allowance,
   subject: string,
+  /** What the protocol calls the length of `bytes`. */
+  sizeName = 'binary_data_size',
 ): Tensor {
   if (type === 'string') {
-    const data = readStrings(bytes, allowance, subject);
+    const data = readStrings(bytes, allowance, subject, sizeName);
     checkCount(dims, data.length, subject);
     return { type, dims, data };
   }
@@ -28,7 +30,7 @@ export function readBinaryData(
   if (neededBytes !== bytes.length) {
     throw invalidInput(
       `${subject} has the shape ${formatDims(dims)}, which needs ${neededBytes} bytes of ` +
-        `${DATATYPES[type]}, but its binary_data_size is ${bytes.length}.`,
+        `${DATATYPES[type]}, but its ${sizeName} is ${bytes.length}.`,
     );
   }
   if (type !== 'bool' && bytes.byteOffset % elementBytes(type) === 0) {
@@ -42,13 +44,18 @@ export function readBinaryData(
   return { type, dims, data };
 }
 
-function readStrings(bytes: Buffer, allowance: Allowance, subject: string): string[] {
+function readStrings(
+  bytes: Buffer,
+  allowance: Allowance,
+  subject: string,
+  sizeName: string,
+): string[] {
   const strings: string[] = [];
   const elementSubject = `${subject} has an element that`;
   for (let at = 0; at < bytes.length; ) {
     const start = at + LENGTH_BYTES;
     at = start > bytes.length ? start : start + bytes.readUInt32LE(at);
-    if (at > bytes.length) throw invalidInput(`${elementSubject} runs past its binary_data_size.`);
+    if (at > bytes.length) throw invalidInput(`${elementSubject} runs past its ${sizeName}.`);
     allowance.spendValues(1);
     strings.push(readUtf8(bytes, start, at, elementSubject));
   }

@@ -2,14 +2,11 @@ import type { Tensor } from '@troupe/protocol/codec/tensor';
 import type { Allowance } from '../rpc/allowance.js';
 import { checkDims, invalidInput, quote, readJson } from '../rpc/input-checks.js';
 import { readBinaryData } from './binary-data.js';
-import { DATATYPES, typeOfDatatype } from './datatypes.js';
 import { readJsonData } from './json-data.js';
 import type { Signature, TensorShapes } from './models.js';
+import { checkInputs, checkOutputs, type Named } from './named-tensors.js';
 
 export const HEADER_LENGTH = 'Inference-Header-Content-Length';
-
-/** Refused and not ignored, because each changes what the answer should be. */
-const UNSUPPORTED_PARAMETERS = ['shared_memory_region', 'classification'];
 
 export interface InferRequest {
   id: string | undefined;
@@ -32,13 +29,15 @@ export function readInferRequest(
   if (id != null && typeof id !== 'string') throw invalidInput('"id" must be a string.');
 
   const { binary_data_output: allBinary } = asObject(parameters ?? {}, '"parameters"');
-  const wanted = byName(outputs ?? [], 'output', model.outputs);
+  const wanted = asTensors(outputs ?? [], 'output');
+  const names = checkOutputs(wanted, model.outputs);
+  const parametersOf = new Map(wanted.map((output) => [output.name, output.parameters]));
   return {
     id: id ?? undefined,
     inputs: readInputs(inputs, body.subarray(jsonBytes), model.inputs, allowance),
-    outputs: Array.from(wanted.size > 0 ? wanted.keys() : model.outputs.keys(), (name) => ({
+    outputs: names.map((name) => ({
       name,
-      binary: (wanted.get(name)?.parameters.binary_data ?? allBinary) === true,
+      binary: (parametersOf.get(name)?.binary_data ?? allBinary) === true,
     })),
   };
 }
@@ -57,27 +56,16 @@ function readInputs(
   shapes: TensorShapes,
   allowance: Allowance,
 ): Record<string, Tensor> {
-  const given = byName(list, 'input', shapes);
-  const missing = [...shapes.keys()].filter((name) => !given.has(name));
-  if (missing.length > 0) throw invalidInput(`Missing input: ${missing.map(quote).join(', ')}.`);
-
   let at = 0;
-  const tensors = Array.from(given, ([name, { datatype, shape, data, parameters }]) => {
-    const subject = `Input ${quote(name)}`;
-    const type = typeOfDatatype(datatype);
-    const declared = shapes.get(name)?.type;
-    if (!type || (declared && type !== declared)) {
-      const expected = declared ? DATATYPES[declared] : Object.values(DATATYPES).join(', ');
-      const what = `${type ? 'the' : 'the unknown'} datatype ${quote(datatype)}`;
-      throw invalidInput(`${subject} has ${what}. The model takes ${expected}.`);
-    }
+  const tensors = checkInputs(asTensors(list, 'input'), shapes, (input, type, subject) => {
+    const { shape, data, parameters } = input;
     if (!Array.isArray(shape)) throw invalidInput(`${subject} needs a "shape": a list of lengths.`);
     const dims = checkDims(shape, subject);
     const size = parameters.binary_data_size;
     if ((size == null) === (data == null)) {
       throw invalidInput(`${subject} needs one of "data" and "parameters.binary_data_size".`);
     }
-    if (size == null) return [name, readJsonData(type, dims, data, allowance, subject)];
+    if (size == null) return readJsonData(type, dims, data, allowance, subject);
     const left = binary.length - at;
     if (typeof size !== 'number' || !Number.isInteger(size) || size < 0 || size > left) {
       throw invalidInput(
@@ -86,33 +74,19 @@ function readInputs(
       );
     }
     at += size;
-    return [name, readBinaryData(type, dims, binary.subarray(at - size, at), allowance, subject)];
+    return readBinaryData(type, dims, binary.subarray(at - size, at), allowance, subject);
   });
-  if (at === binary.length) return Object.fromEntries(tensors);
+  if (at === binary.length) return tensors;
   throw invalidInput(`The body ends with ${binary.length - at} bytes that belong to no input.`);
 }
 
-function byName(
-  list: unknown,
-  role: 'input' | 'output',
-  shapes: TensorShapes,
-): Map<string, Fields & { parameters: Fields }> {
+function asTensors(list: unknown, role: 'input' | 'output'): (Fields & Named)[] {
   if (!Array.isArray(list)) throw invalidInput(`"${role}s" must be a list of tensors.`);
-  const tensors = new Map<string, Fields & { parameters: Fields }>();
-  for (const item of list) {
+  return list.map((item) => {
     const tensor = asObject(item, `Each of "${role}s"`);
-    const { name } = tensor;
-    if (typeof name !== 'string' || !shapes.has(name)) {
-      const known = [...shapes.keys()].map(quote).join(', ');
-      throw invalidInput(`The model has no ${role} named ${quote(name)}. It has ${known}.`);
-    }
-    if (tensors.has(name)) throw invalidInput(`The ${role} ${quote(name)} is given twice.`);
-    const parameters = asObject(tensor.parameters ?? {}, `The parameters of ${quote(name)}`);
-    const unsupported = UNSUPPORTED_PARAMETERS.find((parameter) => parameters[parameter]);
-    if (unsupported) throw invalidInput(`The parameter "${unsupported}" is not supported.`);
-    tensors.set(name, { ...tensor, parameters });
-  }
-  return tensors;
+    const subject = `The parameters of ${quote(tensor.name)}`;
+    return Object.assign(tensor, { parameters: asObject(tensor.parameters ?? {}, subject) });
+  });
 }
 
 function asObject(value: unknown, subject: string): Fields {

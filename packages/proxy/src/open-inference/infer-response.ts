@@ -1,13 +1,28 @@
-import { isTensor } from '@troupe/protocol/codec/tensor';
+import { isTensor, type Tensor } from '@troupe/protocol/codec/tensor';
+import { throwIfErrorResponse, type WholeReply } from '../rpc/whole-reply.js';
 import { writeBinaryData } from './binary-data.js';
 import { DATATYPES } from './datatypes.js';
 import type { InferRequest } from './infer-request.js';
 import { writeJsonData } from './json-data.js';
+import type { Model } from './models.js';
 
 export interface InferResponse {
   body: Buffer;
   /** The length of the JSON, if binary tensors follow it. */
   headerLength: number | undefined;
+}
+
+/** What a model returned, which should be its named tensors. */
+export function resultOf(reply: WholeReply, { fullName }: Model): unknown {
+  throwIfErrorResponse(reply);
+  if (reply.kind === 'value') return reply.value;
+  throw new TypeError(`${fullName} returned a ${reply.kind}, and not its named tensors.`);
+}
+
+export function outputOf(result: unknown, name: string): Tensor {
+  const tensor = (result as Record<string, unknown> | undefined)?.[name];
+  if (isTensor(tensor)) return tensor;
+  throw new TypeError(`The result has no tensor named "${name}".`);
 }
 
 export function writeInferResponse(
@@ -17,8 +32,7 @@ export function writeInferResponse(
 ): InferResponse {
   const blocks: Buffer[] = [];
   const outputs = wanted.map(({ name, binary }) => {
-    const tensor = (result as Record<string, unknown> | undefined)?.[name];
-    if (!isTensor(tensor)) throw new TypeError(`The result has no tensor named "${name}".`);
+    const tensor = outputOf(result, name);
     const fields = { name, datatype: DATATYPES[tensor.type], shape: tensor.dims };
     if (!binary) return withField(fields, 'data', writeJsonData(tensor));
     const block = writeBinaryData(tensor);

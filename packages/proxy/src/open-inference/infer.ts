@@ -5,10 +5,10 @@ import type { Exchange } from '../http/exchange.js';
 import { Allowance } from '../rpc/allowance.js';
 import { refuseUnreadable } from '../rpc/refuse-unreadable.js';
 import { bytesOf } from '../rpc/tensor-bytes.js';
-import { callForWholeReply, throwIfErrorResponse, type WholeReply } from '../rpc/whole-reply.js';
+import { callForWholeReply, type WholeReply } from '../rpc/whole-reply.js';
 import { chooseEncoding, compress } from './compress.js';
 import { HEADER_LENGTH, type InferRequest, readInferRequest } from './infer-request.js';
-import { type InferResponse, writeInferResponse } from './infer-response.js';
+import { type InferResponse, resultOf, writeInferResponse } from './infer-response.js';
 import type { Model } from './models.js';
 
 /** `POST /v2/models/<name>/infer`. The name and version are echoed as the client gave them. */
@@ -23,13 +23,9 @@ export async function infer(
   const { id, outputs, pending } = await startCall(exchange, model).catch((error: unknown) =>
     refuseUnreadable(error, admission, model.ingress, { method: model.method }),
   );
-  const reply = await pending;
-  throwIfErrorResponse(reply);
-  if (reply.kind !== 'value') {
-    throw new TypeError(`${model.fullName} returned a ${reply.kind}, and not its named tensors.`);
-  }
+  const result = resultOf(await pending, model);
   const head = { model_name: name, model_version: version, id: id ?? admission.requestId };
-  await respond(exchange, writeInferResponse(head, outputs, reply.value));
+  await respond(exchange, writeInferResponse(head, outputs, result));
 }
 
 /** Returns before the reply comes, so that only the query stays in memory while the call waits. */

@@ -1,7 +1,6 @@
 import type { ApiManifest, IoShape } from '@troupe/protocol/control/manifest';
-import type { Ingress } from '../gateway.js';
+import type { Gateway, Ingress } from '../gateway.js';
 import { quote } from '../rpc/input-checks.js';
-import { DATATYPES } from './datatypes.js';
 
 export type TensorShapes = ReadonlyMap<string, Extract<IoShape, { kind: 'tensor' }>>;
 
@@ -16,6 +15,8 @@ export interface Model extends Signature {
   fullName: string;
   method: string;
   ingress: Ingress;
+  /** It is a generator, so it answers a request any number of times. */
+  decoupled: boolean;
 }
 
 function tensorShapes(shape: IoShape | undefined): TensorShapes | undefined {
@@ -28,21 +29,44 @@ function tensorShapes(shape: IoShape | undefined): TensorShapes | undefined {
 function signatureOf(api: ApiManifest): Signature | undefined {
   const inputs = tensorShapes(api.input);
   const outputs = tensorShapes(api.output);
-  return inputs && outputs && !api.streams && !api.job ? { inputs, outputs } : undefined;
+  return inputs && outputs && !api.job ? { inputs, outputs } : undefined;
 }
 
-export function modelsOf(ingress: Ingress): Model[] {
+function modelsOf(ingress: Ingress): Model[] {
   return ingress.surface.apis.flatMap((api) => {
     const signature = signatureOf(api);
     const fullName = `${ingress.application}.${api.name}`;
-    return signature ? [{ ...signature, fullName, method: api.name, ingress }] : [];
+    const decoupled = api.streams;
+    return signature ? [{ ...signature, fullName, method: api.name, ingress, decoupled }] : [];
   });
 }
 
-/** By its full name, or by its field's name where only one application has that. */
-export function findModel(models: readonly Model[], name: string): Model | undefined {
-  const [only, second] = models.filter(({ method }) => method === name);
+/**
+ * By its full name, or by its field's name where only one application has that. A decoupled model
+ * does not count as a rival to an ordinary one, whose clients may be using the short name.
+ */
+export function lookUpModel(ingresses: readonly Ingress[], name: string): Model | undefined {
+  const models = ingresses.flatMap(modelsOf);
+  const namesakes = models.filter(({ method }) => method === name);
+  const ordinary = namesakes.filter(({ decoupled }) => !decoupled);
+  const [only, second] = ordinary.length > 0 ? ordinary : namesakes;
   return models.find(({ fullName }) => fullName === name) ?? (second ? undefined : only);
+}
+
+/** Throws an error that lists the models, if there is none of this name. */
+export function modelNamed(gateway: Gateway, name: string): Model {
+  const model = lookUpModel(gateway.ingresses, name);
+  if (model) return model;
+  throw gateway.notFound(whyNoModel(gateway.ingresses, name));
+}
+
+/** The `route` label of its requests, by any protocol. */
+export function routeOf({ fullName }: Model): string {
+  return `/v2/models/${fullName}/infer`;
+}
+
+export function whyOnlyStreamed({ fullName }: Model): string {
+  return `${fullName} is a generator, and so a decoupled model. Call it with gRPC's ModelStreamInfer.`;
 }
 
 export function whyNoModel(ingresses: readonly Ingress[], name: string): string {
@@ -62,15 +86,4 @@ export function whyNoModel(ingresses: readonly Ingress[], name: string): string 
     `There is no model ${quote(name)}. A model is an api field whose input and output are ` +
     `io.fields of tensors. Models: ${list(models) || 'none'}.`
   );
-}
-
-export function modelMetadata(name: string, { inputs, outputs }: Signature): object {
-  // The protocol cannot say "any rank" or "any type", so such a tensor is shown as a vector, or FP64.
-  const describe = (shapes: TensorShapes): object[] =>
-    Array.from(shapes, ([name, { type = 'float64', dims = [-1] }]) => ({
-      name,
-      datatype: DATATYPES[type],
-      shape: dims,
-    }));
-  return { name, platform: 'troupe', inputs: describe(inputs), outputs: describe(outputs) };
 }

@@ -1,9 +1,9 @@
 import { unescape as decodeSegment } from 'node:querystring';
 import { ServeError } from '@troupe/shared/errors/serve-error';
-import { installation } from '@troupe/shared/process/installation';
 import type { Exchange } from '../http/exchange.js';
 import { infer } from './infer.js';
-import { findModel, modelMetadata, modelsOf, whyNoModel } from './models.js';
+import { modelMetadata, serverMetadata, whyNotReady } from './metadata.js';
+import { lookUpModel, routeOf, whyNoModel, whyOnlyStreamed } from './models.js';
 
 const MODEL_PATH = /^\/v2\/models\/([^/]+)(?:\/versions\/([^/]+))?(\/ready|\/infer)?$/;
 const NO_SUCH_ROUTE =
@@ -11,11 +11,7 @@ const NO_SUCH_ROUTE =
   '/v2/models/<name> with /ready and /infer.';
 
 const SERVER_ROUTES: Record<string, (exchange: Exchange) => object> = {
-  '/v2': () => ({
-    name: 'troupe',
-    version: installation().version,
-    extensions: ['binary_tensor_data'],
-  }),
+  '/v2': serverMetadata,
   '/v2/health/live': () => ({ live: true }),
   '/v2/health/ready'({ gateway: { whyUnhealthy } }) {
     if (whyUnhealthy) throw new ServeError(503, whyUnhealthy);
@@ -36,20 +32,18 @@ export async function serveOpenInference(exchange: Exchange): Promise<void> {
   const [, encodedName = '', version, action] = MODEL_PATH.exec(path) ?? [];
   const name = decodeSegment(encodedName);
   const { ingresses } = exchange.gateway;
-  const model = findModel(ingresses.flatMap(modelsOf), name);
+  const model = lookUpModel(ingresses, name);
   if (!model) {
     exchange.attribute('', '');
     throw exchange.gateway.notFound(name ? whyNoModel(ingresses, name) : NO_SUCH_ROUTE);
   }
-  const { application, ready, route } = model.ingress;
   if (action === '/infer') {
-    exchange.attribute(application, `/v2/models/${model.fullName}/infer`);
+    exchange.attribute(model.ingress.application, routeOf(model));
+    if (model.decoupled) throw new ServeError(404, whyOnlyStreamed(model));
     if (allows(exchange, 'POST')) await infer(exchange, model, name, version);
   } else if (allows(exchange, 'GET', 'HEAD')) {
-    const { whyUnhealthy } = exchange.gateway;
-    if (action && (!ready || whyUnhealthy || route.unavailable !== undefined)) {
-      throw new ServeError(503, `The model "${name}" is not ready. ${whyUnhealthy ?? ''}`.trim());
-    }
+    const unready = action && whyNotReady(exchange.gateway, name, model);
+    if (unready) throw new ServeError(503, unready);
     exchange.respondJson(200, action ? { name, ready: true } : modelMetadata(name, model));
   }
 }

@@ -10,20 +10,26 @@ import { replyDropped } from '../limits/reply-budget.js';
 export type WholeReply =
   { kind: 'value'; value: unknown } | { kind: 'stream'; chunks: unknown[] } | WholeResponse;
 
+type Relay = (chunk: Uint8Array) => void;
+
 export interface WholeResponse {
   kind: 'response';
   head: ReplyHead;
   body: Buffer;
 }
 
-/** Makes the call for a protocol that answers once. A stream is collected, within the limits. */
+/**
+ * Makes the call for a protocol that answers once. A stream is collected, within the limits, unless
+ * `relay` takes its encoded values, each of which it must then pass to `admission.consumed`.
+ */
 export function callForWholeReply(
   admission: Admission,
   query: OutgoingQuery,
   remainingMs?: number,
+  relay?: Relay,
 ): Promise<WholeReply> {
   const outcome = deferred<WholeReply>();
-  admission.submit(query, new Collector(admission, outcome), remainingMs);
+  admission.submit(query, new Collector(admission, outcome, relay), remainingMs);
   return outcome.promise;
 }
 
@@ -57,6 +63,7 @@ class Collector implements Responder {
   constructor(
     private readonly admission: Admission,
     outcome: Deferred<WholeReply>,
+    private readonly relay: Relay | undefined,
   ) {
     this.#outcome = outcome;
     admission.onClosed = () => this.#outcome && this.fail(ended());
@@ -76,6 +83,7 @@ class Collector implements Responder {
   }
 
   chunk(bytes: Uint8Array): void {
+    if (this.relay && !this.#responseHead) return void this.relay(bytes);
     const { bodies } = this.admission.gateway;
     this.#collectedBytes += bytes.length;
     if (bodies.checkSize(this.#collectedBytes)) {
