@@ -86,3 +86,15 @@ export async function callPython() {
   const untyped = await python('./writer.py');
   exactly<unknown>()(await untyped.anything!(1));
 }
+
+class Room {
+  state = { members: ['ada'] };
+}
+
+export async function checkWatch(room: Handle<Room>, model: Handle<Model>) {
+  for await (const state of room.$with({ key: 'lobby' }).$watch()) {
+    exactly<{ members: string[] } | undefined>()(state);
+  }
+  // @ts-expect-error: it has no state
+  model.$watch();
+}

@@ -4,7 +4,7 @@ import { sameState } from '../instances/actor/actor.js';
 
 /** How often a key is read if its store will not tell of changes. */
 const POLL_PERIOD_MS = 50;
-/** When watchers arrive in a crowd, they wait this long for others to share their first read. */
+/** New watchers cause at most one read in this time, so a crowd of them shares a few. */
 const GATHER_MS = 25;
 /** Each watcher decodes a copy of its own. Calls get a turn after this much of that. */
 const SLICE_MS = 5;
@@ -34,6 +34,7 @@ export class KeyFeed {
   readonly #arriving = new Set<Reader>();
   #isStale = true;
   #isBusy = false;
+  #lastReadAt = Number.NEGATIVE_INFINITY;
   #poll: NodeJS.Timeout | undefined;
 
   /** `read` gives `undefined`, after a pause, if the store could not be read. */
@@ -62,7 +63,8 @@ export class KeyFeed {
     if (this.#isBusy) return;
     this.#isBusy = true;
     while (this.#arriving.size > 0 || (this.#isStale && this.#waiting.size > 0)) {
-      if (!this.#isStale && this.#arriving.size > 1) await sleep(GATHER_MS);
+      const gatherMs = this.#lastReadAt + GATHER_MS - performance.now();
+      if (!this.#isStale && gatherMs > 0) await sleep(gatherMs);
       for (const reader of this.#arriving) this.#waiting.add(reader);
       this.#arriving.clear();
       if (this.#waiting.size > 0 && (await this.#refresh())) {
@@ -83,6 +85,7 @@ export class KeyFeed {
 
   async #refresh(): Promise<boolean> {
     clearTimeout(this.#poll);
+    this.#lastReadAt = performance.now();
     // Before the read, because the notice of a later change may overtake its answer.
     this.#isStale = false;
     const answer = await this.read();
