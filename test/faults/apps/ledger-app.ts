@@ -6,6 +6,7 @@ import { api, context, deployment, type Handle, job, ServeError } from 'troupe-s
 import type { JournalCall, Work } from '../ledger/workload.js';
 
 const FOLDER = process.env.LEDGER_FOLDER as string;
+const WATCHED_KEYS: string[] = JSON.parse(process.env.LEDGER_KEYS ?? '[]');
 
 function record(stage: string, id: string): void {
   appendFileSync(join(FOLDER, 'executions'), `${stage} ${id} ${process.pid}\n`);
@@ -104,6 +105,18 @@ class Front extends Recorded {
     private readonly journal: Handle<Journal>,
   ) {
     super();
+  }
+
+  override setup() {
+    super.setup();
+    for (const key of WATCHED_KEYS) void this.#watch(key);
+  }
+
+  async #watch(key: string) {
+    for await (const state of this.journal.$with({ key }).$watch()) {
+      const sighting = JSON.stringify({ pid: process.pid, key, ids: state ?? [] });
+      appendFileSync(join(FOLDER, 'sightings'), `${sighting}\n`);
+    }
   }
 
   unary = api((work: Work) => perform('Front', work));

@@ -9,6 +9,12 @@ import { Random } from './random.js';
 import { Rig } from './rig.js';
 import type { Step } from './step.js';
 import { type Entry, type Episode, Traffic } from './traffic.js';
+import {
+  assertWatchesKeepUp,
+  auditWatches,
+  gatherSightings,
+  type Sighting,
+} from './watch-audit.js';
 import { isActorCall, KEYS } from './workload.js';
 
 export interface FaultRun {
@@ -37,6 +43,7 @@ export async function runFaults(run: FaultRun): Promise<Verdict> {
   const episodes = [traffic.episode];
   const violations: string[] = [];
   let jobs: JobEvidence | undefined;
+  let sightings: Sighting[] = [];
   try {
     await traffic.calm();
     for (const { act, ...step } of schedule(run)) {
@@ -47,12 +54,14 @@ export async function runFaults(run: FaultRun): Promise<Verdict> {
       await act({ rig, traffic, random });
       await rig.whole();
       await traffic.calm();
+      await assertWatchesKeepUp(rig, traffic);
       episode.durationMs = performance.now() - began;
       run.onEpisode?.(episode);
     }
     await traffic.stop();
     // So that each key's last acknowledged change is looked for too.
-    for (const key of KEYS) await traffic.request({ kind: 'read', key });
+    const last = await Promise.all(KEYS.map((key) => traffic.request({ kind: 'read', key })));
+    sightings = await gatherSightings(rig, last);
     jobs = await gatherJobs(rig);
     await assertNothingIsLeft(rig);
   } catch (error) {
@@ -67,9 +76,15 @@ export async function runFaults(run: FaultRun): Promise<Verdict> {
   const figures =
     `${tabulate(episodes, entries)}\n${sent} requests, ${entries.length} outcomes, ` +
     `${reruns} idempotent calls run again, ${actorCalls} actor calls on ${KEYS.length} keys, ` +
+    `${sightings.length} states seen by watches, ` +
     `${jobs?.stored.length} jobs, ${jobs?.effects.length} of them reminders, ${ofJobs?.reruns} run again`;
   return {
-    violations: [...violations, ...found, ...(ofJobs?.violations ?? [])],
+    violations: [
+      ...violations,
+      ...found,
+      ...(ofJobs?.violations ?? []),
+      ...auditWatches(entries, sightings),
+    ],
     figures,
     entries,
     rig,

@@ -18,7 +18,7 @@ import {
 } from '../../support/index.js';
 import { leaderAmong } from '../observe.js';
 import type { Network } from './network.js';
-import { LONG_DEADLINE_MS, SLOTS } from './workload.js';
+import { KEYS, LONG_DEADLINE_MS, SLOTS } from './workload.js';
 
 const NODE_TIMEOUT_MS = 7000;
 /** Several of the load balancer's health checks. */
@@ -43,7 +43,7 @@ export interface JobRun {
 
 /** Three NATS servers, Redis, and two each of controllers, agents and proxies. */
 export class Rig {
-  readonly folder = new TemporaryFolder({ executions: '', attempts: '' });
+  readonly folder = new TemporaryFolder({ executions: '', attempts: '', sightings: '' });
   readonly project = temporaryProject({
     'app.mjs': toJavaScript(
       readFileSync(new URL('../apps/ledger-app.ts', import.meta.url), 'utf8'),
@@ -79,6 +79,7 @@ export class Rig {
       TROUPE_SEND_TIMEOUT_MS: `${CLIENT_TIMEOUT_MS}`,
       TROUPE_RECEIVE_TIMEOUT_MS: `${CLIENT_TIMEOUT_MS}`,
       LEDGER_FOLDER: this.folder.root,
+      LEDGER_KEYS: JSON.stringify(KEYS),
     });
     const cluster = await emptyCluster({ env: env('127.0.0.1') });
     this.cluster = cluster;
