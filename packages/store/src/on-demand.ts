@@ -8,6 +8,7 @@ export function onDemand(open: () => Promise<Store>): Store {
     page: async (...args) => (await open()).page(...args),
     write: async (...args) => (await open()).write(...args),
     lock: async (...args) => (await open()).lock(...args),
+    save: async (...args) => (await open()).save(...args),
     unlock: async (...args) => (await open()).unlock(...args),
     jobs: async () => (await open()).jobs(),
     tracker: async (...args) => (await open()).tracker(...args),

@@ -167,6 +167,11 @@ export class ServedStore implements Store {
     return { holder: result as string, value };
   }
 
+  /** On lmdb this is a fenced write, which a controller of any release serves. */
+  save(claim: Claim, value: Value): Promise<boolean> {
+    return this.write(claim.key, value, claim);
+  }
+
   async unlock(claim: Claim, change?: { value: Value }): Promise<boolean> {
     const operation = { kind: 'unlock', claim, changes: change !== undefined } as const;
     return (await this.#ask(operation, change?.value)).result as boolean;

@@ -50,6 +50,11 @@ export interface Store {
    * free, expired, ours, or held by `stealFrom`.
    */
   lock(claim: Claim, ttlMs: number, stealFrom?: string): Promise<LockResult>;
+  /**
+   * Sets or deletes the locked key, and keeps the lock. False, with no change, if it is not held.
+   * A full store may refuse it, as it may an `unlock`, and unlike a fenced `write`.
+   */
+  save(claim: Claim, value: Uint8Array | undefined): Promise<boolean>;
   /** Applies `change` to the locked key and frees it. False, with no change, if it is not held. */
   unlock(claim: Claim, change?: { value: Uint8Array | undefined }): Promise<boolean>;
   /** Loads and prepares what jobs need. Nothing else makes the store send a command for them. */

@@ -38,6 +38,8 @@ describe('a Redis that refuses changes', () => {
     const claim = { key: 'kept', token: 'b' };
     await store.lock(claim, LONG_MS);
     await assert.rejects(store.unlock(claim, { value: bytes('longer') }), StoreFull);
+    await assert.rejects(store.save(claim, bytes('longer')), StoreFull);
+    assert.equal(await store.save(claim, bytes('also')), true);
     assert.equal(await store.unlock(claim, { value: bytes('same') }), true);
     assert.equal(textOf(await store.get('kept')), 'same');
     assert.deepEqual((await store.keys('')).sort(), ['kept', 'record']);

@@ -146,6 +146,17 @@ for (const kind of ['redis', 'lmdb', 'served'] as const) {
       assert.equal(await store.get('k'), undefined);
     });
 
+    it('saves under a lock and keeps it, for its holder alone', async () => {
+      assert.equal(await store.save(a, bytes('unlocked')), false);
+      await store.lock(a, LONG_MS);
+      assert.equal(await store.save(a, bytes('one')), true);
+      assert.equal(await store.save(b, bytes('other')), false);
+      assert.equal(textOf(await store.get('k')), 'one');
+      assert.equal((await store.lock(b, LONG_MS)).holder, 'a');
+      assert.equal(await store.save(a, undefined), true);
+      assert.equal(await store.get('k'), undefined);
+    });
+
     it('lets a lock expire unless it is renewed, and keeps the value', async () => {
       const renewed = { key: 'renewed', token: 'a' };
       await store.write('k', bytes('v'));

@@ -114,6 +114,10 @@ class LmdbStore implements Store {
     });
   }
 
+  save(claim: Claim, value: Value): Promise<boolean> {
+    return this.write(claim.key, value, claim);
+  }
+
   unlock(claim: Claim, change?: { value: Value }): Promise<boolean> {
     return this.#commit(() => this.#unlock(claim, change));
   }

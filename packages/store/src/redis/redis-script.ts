@@ -74,7 +74,8 @@ return { full and 1 or 0, results }
 /** What the script does to one value, under one lock. */
 export interface Change {
   key: string;
-  lockStep: 'ignore' | 'take' | 'check' | 'free';
+  /** `check` and `hold` both leave the lock as it is. Only `check` may grow a full Redis. */
+  lockStep: 'ignore' | 'take' | 'check' | 'hold' | 'free';
   claim?: Claim | undefined;
   stealFrom?: string | undefined;
   valueStep: 'keep' | 'set' | 'delete';

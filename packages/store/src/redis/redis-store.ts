@@ -127,6 +127,17 @@ class RedisStore implements Store {
     return { holder: String(holder), value: value ?? undefined };
   }
 
+  async save(claim: Claim, value: Value): Promise<boolean> {
+    const [holder] = await this.#batches.add({
+      key: claim.key,
+      lockStep: 'hold',
+      claim,
+      valueStep: value ? 'set' : 'delete',
+      argument: value,
+    });
+    return holder?.toString() === claim.token;
+  }
+
   async unlock(claim: Claim, change?: { value: Value }): Promise<boolean> {
     const [holder] = await this.#batches.add({
       key: claim.key,
