@@ -13,6 +13,7 @@ export const WIRE_VERSION = 1;
  * - `witness`: over NATS, an agent can be asked whether a silent replica of its is alive.
  * - `changes`: a member takes an instruction as its change from the one before.
  * - `direct`: a link that it dials over NATS can move to a socket. `--direct off` withholds it.
+ * - `actor-queue`: a replica refuses no small call of an actor as busy, so none overtakes another.
  * - the rest are [features](./control/features.ts) that a deployment may use.
  */
 export const CAPABILITIES = [
@@ -27,6 +28,7 @@ export const CAPABILITIES = [
   'direct',
   'error-templates',
   'input-streams',
+  'actor-queue',
 ] as const;
 
 export type Capability = (typeof CAPABILITIES)[number];

@@ -1,6 +1,6 @@
 import { isStream } from '@troupe/shared/async/streams';
 import { toError } from '@troupe/shared/errors/thrown';
-import { encodeError, wrapError } from './calls/call-errors.js';
+import { wrapError } from './calls/call-errors.js';
 import type { Invocation } from './calls/invocation.js';
 import { type InstanceSource, MethodCall } from './calls/method-call.js';
 import { throughMiddleware } from './middleware/through-middleware.js';
@@ -23,7 +23,7 @@ export async function invokeSingle(invocation: Invocation, source: InstanceSourc
     // Most steps have nothing to wait for, and under AsyncLocalStorage no `await` is free.
     let reply = encoded instanceof Promise ? await encoded : encoded;
     if (invocation.responseHeaders) reply = await withResponseHeaders(reply, invocation);
-    if (checkout?.guard) reply = checkout.guard(reply);
+    if (checkout?.guard) reply = await checkout.guard(reply);
     if (!(reply.body instanceof Uint8Array)) await sendStream(reply.head, reply.body, invocation);
     if (checkout?.commit) await checkout.commit();
     invocation.finish(reply, performance.now() - startedAt);
@@ -33,7 +33,7 @@ export async function invokeSingle(invocation: Invocation, source: InstanceSourc
       stats.errors.inc();
       const error = wrapError(thrown, invocation);
       if (error !== thrown) postMortem?.(toError(thrown), call.checkout?.instance, call.args);
-      invocation.fail(await encodeError((await call.undo()) ?? error, invocation));
+      invocation.fail(await call.failWith(error));
       // One nested call may time out before the router cancels this one. Its siblings must stop too.
       if (invocation.expired) invocation.cancel('timeout');
     }

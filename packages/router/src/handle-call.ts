@@ -38,6 +38,8 @@ export interface Caller {
   /** By `performance.now()`. */
   readonly deadline: number;
   readonly cancellation: Error | undefined;
+  /** Set while it can see an actor's state that is not yet on disk. Its calls wait for this. */
+  readonly gate: Promise<void> | undefined;
   /** The nested calls that are cancelled with it. */
   readonly children: Set<ValueCall>;
 }
@@ -49,7 +51,7 @@ export function actorName(deployment: string, key: string): string {
 
 const NO_CALLER: Producer = { deployment: 'A handle', method: 'argument' };
 
-/** Calls that wait for an earlier one's `Blob` to be read, so that an actor gets them in order. */
+/** Calls that wait for an earlier one's `Blob` or gate, so that an actor gets them in order. */
 const stillEncoding = new WeakMap<Router, Promise<void>>();
 
 export function startHandleCall(
@@ -106,7 +108,13 @@ export function startHandleCall(
     if (deadline <= now) throw timedOut(route);
     refuseReentry(route, query);
     query.locals = caller?.packedLocals;
-    submitWhenEncoded(router, pending, encodeValue(values, 1));
+    const body = encodeValue(values, 1);
+    const gate = caller?.gate;
+    submitWhenEncoded(
+      router,
+      pending,
+      gate ? Promise.all([body, gate]).then(([bytes]) => bytes) : body,
+    );
   } catch (error) {
     pending.abort(error);
   }

@@ -33,6 +33,8 @@ export class ReplicaConnection implements LinkHandlers<ReplicaMessage> {
   readonly calls = new Map<number, Call>();
   /** The replica's queue is full of other routers' calls. Its next reply to us clears this. */
   busy = false;
+  /** Those of its calls that are behind another of their actor's, and so take no slot. */
+  followers = 0;
   #link: Link<CallerMessage>;
   #nextId = 0;
   #redialMs = FIRST_REDIAL_MS;

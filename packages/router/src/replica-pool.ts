@@ -52,7 +52,11 @@ export class ReplicaPool {
   }
 
   hasRoom(connection: ReplicaConnection): boolean {
-    return connection.state === 'open' && !connection.busy && connection.load < this.#cap;
+    return (
+      connection.state === 'open' &&
+      !connection.busy &&
+      connection.load - connection.followers < this.#cap
+    );
   }
 
   /** Call it after each change of a connection's load or state. */

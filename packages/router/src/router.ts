@@ -35,7 +35,10 @@ const WAITING_CHECK_MS = 250;
  */
 export class Router implements ConnectionEvents {
   readonly #pool: ReplicaPool;
-  readonly #waiting = new WaitingRoom();
+  readonly #waiting = new WaitingRoom({
+    ownerOf: (key) => this.#pool.pickFor(key, false),
+    send: (call, connection, now) => this.#send(call, connection, now),
+  });
   readonly #demand = new DemandMeter(performance.now());
   readonly #alarm = new Alarm(() => this.#expireCalls());
   /** Made once, so that refusing a call costs less than serving it. */
@@ -224,6 +227,7 @@ export class Router implements ConnectionEvents {
     }
     call.state = 'running';
     call.seat = connection.send(call, now);
+    this.#waiting.sent(call, connection, now);
     this.#pool.refresh(connection);
   }
 
@@ -246,7 +250,7 @@ export class Router implements ConnectionEvents {
     else if (mayHaveStarted && !this.#mayRunAgain(call)) {
       this.#finish(call, replicaLost(this.route));
     } else {
-      this.#waiting.queue.unshift(call);
+      this.#waiting.putBack(call);
       this.#wait(call);
     }
   }

@@ -1,7 +1,8 @@
 import { bodyLength } from '@troupe/protocol/call/query';
-import { KeyLanes } from '@troupe/shared/async/key-lanes';
 import { LinkedQueue } from '@troupe/shared/async/linked-queue';
+import { ActorLanes, type LaneHome } from './actors/actor-lanes.js';
 import type { Call } from './call.js';
+import type { ReplicaConnection } from './replica-connection.js';
 
 /** The calls of one router that are not with a replica, and the order in which they may go. */
 export class WaitingRoom {
@@ -10,10 +11,15 @@ export class WaitingRoom {
   /** Every waiting call: in the queue, behind an earlier call of its actor, or parked. */
   readonly calls = new Set<Call>();
   bytes = 0;
-  /** One call per actor is out at a time, which keeps their order through every retry. */
-  readonly #lanes = new KeyLanes<Call>();
+  readonly #lanes: ActorLanes;
   /** Keyed calls that wait for one replica and no other. */
   readonly #parked = new WeakMap<object, LinkedQueue<Call>>();
+
+  constructor(router: Omit<LaneHome, 'isWanted'>) {
+    const isWanted = (replica: object): boolean =>
+      this.queue.size > 0 || this.parkedFor(replica)?.first !== undefined;
+    this.#lanes = new ActorLanes({ ...router, isWanted });
+  }
 
   /** Counts a call that has been put in one of the lines. */
   add(call: Call): void {
@@ -26,15 +32,25 @@ export class WaitingRoom {
     if (this.calls.delete(call)) this.bytes -= bodyLength(call.query);
   }
 
-  /** True if it is the call's turn with its actor. If not, it is put in that actor's line. */
+  /** True if it is the call's turn with its actor. If not, it waits or follows the one before. */
   takeTurn(call: Call): boolean {
-    return this.#lanes.enter(call.query.key as string, call);
+    return this.#lanes.enter(call);
+  }
+
+  /** More calls of the same actor may follow this one to its replica. */
+  sent(call: Call, replica: ReplicaConnection, now: number): void {
+    this.#lanes.sent(call, replica, now);
+  }
+
+  /** Puts a call that has come back from a replica ahead of those that came after it. */
+  putBack(call: Call): void {
+    const next = this.#lanes.takeBack(call);
+    if (next) this.queue.unshift(next);
   }
 
   /** Queues the next call of the same actor, if this one had the turn. */
   endTurn(call: Call): void {
-    const { key } = call.query;
-    const next = key === undefined ? undefined : this.#lanes.leave(key, call);
+    const next = this.#lanes.leave(call);
     if (next) this.queue.push(next);
   }
 

@@ -133,12 +133,20 @@ export class CallServer {
       invocation.expired
         ? Promise.resolve(invocation.fail(encodeTimeout(deployment)))
         : scopeStorage.run(invocation, invokeSingle, invocation, this.instances);
+    let hasSlot = invocation.session.takesSlots;
+    if (this.host.spec.actor) {
+      invocation.passTurn = () => {
+        if (hasSlot) this.scheduler.finished();
+        hasSlot = false;
+        this.#leaveLane(invocation);
+      };
+    }
     const end = (): void => {
       if (verbose) invocation.context.log.debug('Request finished', { method: query.method });
       span?.end();
       invocation.releaseUnreadStreams();
       this.#forget(invocation);
-      if (invocation.session.takesSlots) this.scheduler.finished();
+      if (hasSlot) this.scheduler.finished();
     };
     // `invokeSingle` should never reject. If it does, the call must still end and free its slot.
     (span ? span.run(run) : run()).then(end, async (thrown: unknown) => {
@@ -165,9 +173,11 @@ export class CallServer {
     const remainingMs = Math.min(message[2], MAX_TIMEOUT_MS);
     const timeoutMs = Math.min(message[3], MAX_TIMEOUT_MS);
     const { host, scheduler } = this;
-    // A router with nothing here always gets a place, so a busier one cannot starve it.
+    // A router with nothing here always gets a place, so a busier one cannot starve it. An actor's
+    // call has no other replica to go to, and one that was refused could be overtaken by the next.
     const full =
-      (scheduler.running + scheduler.waiting.size >= 2 * host.spec.maxOngoingRequests ||
+      ((!host.spec.actor &&
+        scheduler.running + scheduler.waiting.size >= 2 * host.spec.maxOngoingRequests) ||
         (body.length > SMALL_BODY_BYTES && this.#heldBodyBytes > MAX_HELD_BODY_BYTES)) &&
       session.invocations.size > 0 &&
       session.takesSlots;
@@ -227,11 +237,16 @@ export class CallServer {
   }
 
   #forget(invocation: Invocation): void {
-    const { session, id, key } = invocation;
+    const { session, id } = invocation;
     session.invocations.delete(id);
     this.#heldBodyBytes -= invocation.query.body.length;
     invocation.end();
     if (session.invocations.size === 0) this.#sessions.delete(session);
+    this.#leaveLane(invocation);
+  }
+
+  #leaveLane(invocation: Invocation): void {
+    const { key } = invocation;
     const next = key === undefined ? undefined : this.#lanes.leave(key, invocation);
     if (next) this.#schedule(next);
   }

@@ -38,6 +38,8 @@ export class Invocation extends WorkScope implements Queueable<Invocation> {
   /** When a detached call lost its caller, by `performance.now()`. */
   orphanedAt: number | undefined = undefined;
   readonly inputs: Inputs | undefined;
+  /** Only an actor's call has it. Frees its slot and its key's turn, before it is answered. */
+  passTurn: (() => void) | undefined = undefined;
   #credit = STREAM_WINDOW;
   #timedOutHere = false;
   #onCredit: (() => void) | undefined;

@@ -1,8 +1,9 @@
-import type { ServeError } from '@troupe/shared/errors/serve-error';
+import type { RemoteError, ServeError } from '@troupe/shared/errors/serve-error';
 import { decodeArguments } from '../input/decode-arguments.js';
 import { toRequest } from '../input/mounted-fetch.js';
 import { streamArguments } from '../input/stream/stream-arguments.js';
 import type { Checkout, Instances } from '../instances/instances.js';
+import { encodeError } from './call-errors.js';
 import type { Invocation } from './invocation.js';
 import { type ResolvedMethod, resolveMethod, syncToAsync } from './methods.js';
 
@@ -40,6 +41,17 @@ export class MethodCall {
     if (this.undone) return undefined;
     this.undone = true;
     return this.checkout?.rollBack?.();
+  }
+
+  /** Undoes the call, and gives the encoded error to send. */
+  async failWith(error: ServeError | RemoteError): Promise<Uint8Array> {
+    const { invocation } = this;
+    const undoing = this.undo();
+    // Its details may be part of an actor's state, so it is encoded before the next call starts.
+    const encoded = await encodeError(error, invocation);
+    invocation.passTurn?.();
+    const instead = await undoing;
+    return instead ? await encodeError(instead, invocation) : encoded;
   }
 
   #decode(checkout: Checkout): Promise<unknown> {

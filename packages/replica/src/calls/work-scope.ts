@@ -6,6 +6,7 @@ import type { BatchHost, Context, Locals, Scope } from '@troupe/sdk/scope';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Logger } from '@troupe/shared/log/logger';
 import type { Span } from '@troupe/shared/tracing/tracer';
+import { gateOf } from '../instances/actor/gates.js';
 import { makeContext } from './context.js';
 import { packLocals, unpackLocals } from './locals.js';
 
@@ -110,6 +111,10 @@ export class WorkScope implements Scope, Caller {
 
   get expired(): boolean {
     return performance.now() >= this.deadline;
+  }
+
+  get gate(): Promise<void> | undefined {
+    return gateOf(this.instance);
   }
 
   get batchHost(): BatchHost {

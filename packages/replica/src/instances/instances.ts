@@ -18,7 +18,7 @@ export interface Checkout {
   /** What to call, where that is not the instance's method of the query's name. */
   readonly method?: ResolvedMethod | undefined;
   /** Sees the reply before any of it is sent, and gives the one to send. */
-  guard?(reply: Reply): Reply;
+  guard?(reply: Reply): Reply | Promise<Reply>;
   /** Called when the call has succeeded, before its reply or its stream's end. It may still fail it. */
   commit?(unlockWith?: Unlocker): Promise<void>;
   /** Called when the call has failed, before it says so. An error given here is sent instead. */

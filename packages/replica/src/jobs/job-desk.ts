@@ -27,8 +27,8 @@ export class JobDesk implements Jobs {
   async submit(target: Target, request: Request, isDetached = false): Promise<Job> {
     const prepared = prepare(target, request, currentScope());
     const outbox = isDetached ? undefined : this.#outbox;
-    if (!outbox) return toJob(await this.access.use(async (book) => book.add(await prepared)));
     prepared.catch(() => {});
+    if (!outbox) return toJob(await this.#change(async (book) => book.add(await prepared)));
     return await outbox.inTurn(async () => {
       const move = await prepared;
       const { entry } = move;
@@ -47,8 +47,7 @@ export class JobDesk implements Jobs {
 
   async cancel(id: string): Promise<Job> {
     const outbox = this.#outbox;
-    if (!outbox)
-      return toJob(await this.access.use(async (book) => book.cancel(await this.find(id))));
+    if (!outbox) return toJob(await this.#change(async (book) => book.cancel(await this.find(id))));
     return await outbox.inTurn(async () => {
       const entry = await this.find(id);
       // A reminder that sets its actor's next one may cancel "the pending one", which is itself.
@@ -101,13 +100,20 @@ export class JobDesk implements Jobs {
     return outbox?.isOpen ? outbox : undefined;
   }
 
+  /** A change that goes with no commit must not act on an actor's state that is not yet on disk. */
+  async #change<Result>(work: (book: JobBook) => Promise<Result>): Promise<Result> {
+    const gate = currentScope()?.gate;
+    if (gate) await gate;
+    return await this.access.use(work);
+  }
+
   /** A job that its submitter waits for cannot also wait for the submitter's commit. */
   async #sendEarly(id: string): Promise<void> {
     const outbox = this.#outbox;
     await outbox?.inTurn(async () => {
       const move = outbox.get(id);
       if (!move) return;
-      await this.access.use((book) => book.add(move));
+      await this.#change((book) => book.add(move));
       outbox.remove(id);
     });
   }

@@ -32,7 +32,7 @@ export class ActorCache {
   /** The key's actor, made anew unless it has seen exactly `stored`. It may still be `loading`. */
   checkOut(key: string, stored: StoredState): Actor {
     const known = this.#actors.get(key);
-    if (known && sameState(known.stored, stored) && this.#isolateAfterHooks(known)) {
+    if (known && sameState(known.stored, stored) && this.isReady(known)) {
       known.queue?.remove(known);
       return known;
     }
@@ -84,8 +84,11 @@ export class ActorCache {
     }
   }
 
-  /** False if the actor has to be loaded again, which then gives its caller the cause. */
-  #isolateAfterHooks(actor: Actor): boolean {
+  /**
+   * Isolates the actor for its next call, if a hook has run. False if it has to be loaded again,
+   * which then gives its caller the cause.
+   */
+  isReady(actor: Actor): boolean {
     if (actor.loading || !(actor.mayShare || this.#runningHooks > 0)) return true;
     actor.mayShare = false;
     try {

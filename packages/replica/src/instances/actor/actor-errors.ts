@@ -2,6 +2,7 @@
 import { MAX_STATE_BYTES } from '@troupe/protocol/codec/actor-state';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import { StoreFull } from '@troupe/store/store';
+import type { Verdict } from './commit-group.js';
 
 /** The call failed because the store did for a moment, and not for anything that it did itself. */
 export class StoreTrouble extends ServeError {}
@@ -19,9 +20,19 @@ export function keyLost(deployment: string): ServeError {
   return new StoreTrouble(503, message);
 }
 
-export function commitUnknown(deployment: string): ServeError {
+function commitUnknown(deployment: string): ServeError {
   const message = `${deployment} lost its store while it was committing. The change may be saved.`;
   return new StoreTrouble(502, message);
+}
+
+/** For a call whose commit failed. One that `writes` nothing itself is always safe to retry. */
+export function errorFor(deployment: string, verdict: Verdict, writes: boolean): ServeError {
+  const { outcome, cause } = verdict;
+  if (outcome === 'fenced') return keyLost(deployment);
+  if (outcome === 'refused' && writes) return cause as ServeError;
+  return outcome === 'unknown' && writes
+    ? commitUnknown(deployment)
+    : storeFailed(deployment, cause);
 }
 
 export function stateTooLarge(deployment: string, bytes: number): ServeError {

@@ -28,7 +28,7 @@ export class Actor implements Queueable<Actor> {
   /** Settles when `instance` is ready for calls. Undefined from then on. */
   loading: Promise<void> | undefined = undefined;
   instance!: { state?: unknown };
-  /** The state before the running call. It is not `stored` if `setup()` has changed it. */
+  /** The state as of the last commit, or of the load. It is not `stored` if `setup()` has changed it. */
   baseline: StoredState = undefined;
   /** Loading the key again would not give `baseline`, so even a call that only reads commits it. */
   unsaved = false;
@@ -50,17 +50,17 @@ export class Actor implements Queueable<Actor> {
     this.unsaved = false;
   }
 
-  /** Undoes what a call did to `state`. One that did nothing to it leaves the same objects. */
-  restore(): void {
+  /** Puts `state` back to `record`. If it has not changed since, it keeps the same objects. */
+  restore(record: StoredState): void {
     // Even a state with the same values may now be made of objects that other keys can reach.
-    if (this.#isUntouched()) this.owner.isolate(this.instance);
-    else this.owner.install(this.instance, this.baseline && decodeState(this.baseline));
+    if (this.#isStill(record)) this.owner.isolate(this.instance);
+    else this.owner.install(this.instance, record && decodeState(record));
   }
 
-  #isUntouched(): boolean {
+  #isStill(earlier: StoredState): boolean {
     try {
       const record = recordOf(this.instance);
-      if (!(record instanceof Promise)) return sameState(record, this.baseline);
+      if (!(record instanceof Promise)) return sameState(record, earlier);
       record.catch(() => {});
       return false;
     } catch {

@@ -5,14 +5,14 @@ import type { Claim } from '@troupe/store/store';
 import type { Invocation } from '../../calls/invocation.js';
 import type { InstanceHost } from '../instances.js';
 import { storeFailed } from './actor-errors.js';
-import { KeyLock } from './key-lock.js';
+import { KeyLock, LINGER_MS } from './key-lock.js';
 import { LockStore } from './lock-store.js';
 
 const FIRST_PAUSE_MS = 2;
 const LONGEST_PAUSE_MS = 20;
 /** Calls closer together than this form a streak: a waiting replica may poll and miss every gap. */
 const STREAK_GAP_MS = 2 * LONGEST_PAUSE_MS;
-/** After a streak this long, the next call goes through the turnstile. */
+/** After a streak this long, the lock is freed and the next call goes through the turnstile. */
 const MAX_STREAK_MS = 200;
 /** Renewed at each attempt, so it runs out only when its holder has died or frozen. */
 const TURNSTILE_TTL_MS = 1000;
@@ -41,6 +41,8 @@ export class KeyLocks {
     const token = `${replicaId}:${this.#count++}`;
     const claim = { key: actorStateKey(application, deployment, key), token };
     const lock = new KeyLock(this.store, claim, invocation, this.#onFreed);
+    const lastEnded = this.#streaks.get(claim.key)?.ended ?? Number.NEGATIVE_INFINITY;
+    lock.isHot = performance.now() - lastEnded < LINGER_MS;
     try {
       if (this.#mustGiveWay(claim.key) || (await lock.tryToTake()) !== undefined) {
         await this.#waitFor(lock, invocation);
@@ -50,11 +52,16 @@ export class KeyLocks {
       this.#streaks.delete(claim.key);
       throw error instanceof ServeError ? error : storeFailed(deployment, error);
     }
-    if (!this.#streaks.has(claim.key)) {
-      this.#streaks.set(claim.key, { began: performance.now(), ended: Number.POSITIVE_INFINITY });
-    }
+    const began = this.#streaks.get(claim.key)?.began ?? performance.now();
+    this.#streaks.set(claim.key, { began, ended: Number.POSITIVE_INFINITY });
+    lock.yieldsAt = began + MAX_STREAK_MS;
     this.#held.add(lock);
     return lock;
+  }
+
+  /** Resolves when the store has answered for the locks that are being freed now. */
+  async freed(): Promise<void> {
+    await Promise.allSettled(Array.from(this.#held, (lock) => lock.freeing));
   }
 
   /** Call it about once a second. */
@@ -102,7 +109,7 @@ export class KeyLocks {
     }
   }
 
-  /** A lock in this replica's own name is a leftover, since a key's calls run one at a time here. */
+  /** A lock in this replica's own name is a leftover, since it holds one lock on a key at a time. */
   #isGone(token: string, blockedSince: number): boolean {
     const { replicaId, ownRoute } = this.host;
     const holder = token.slice(0, token.lastIndexOf(':'));

@@ -32,6 +32,10 @@ export class LockStore {
     return (this.#store as Store).unlock(claim, change).catch(this.#report);
   }
 
+  save(claim: Claim, value: Uint8Array | undefined): Promise<boolean> {
+    return (this.#store as Store).save(claim, value).catch(this.#report);
+  }
+
   /** Frees a lock once the store is back. Other replicas would wait for it while this one lives. */
   abandon(claim: Claim, expiresAt: number): void {
     if (this.#abandoned.size >= MAX_ABANDONED || this.#abandoned.has(claim)) return;

@@ -1,12 +1,12 @@
 import { countedBytes, MAX_STATE_BYTES } from '@troupe/protocol/codec/actor-state';
-import { ServeError } from '@troupe/shared/errors/serve-error';
+import type { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Counter } from '@troupe/shared/metrics/recorder';
+import type { Invocation } from '../../calls/invocation.js';
 import type { Reply } from '../../output/reply.js';
 import type { Checkout, Unlocker } from '../instances.js';
-import { type Actor, recordOf, type StoredState, sameState } from './actor.js';
-import type { ActorCache } from './actor-cache.js';
-import { commitUnknown, keyLost, stateTooLarge, storeFailed } from './actor-errors.js';
-import { type KeyLock, mayHaveApplied } from './key-lock.js';
+import { recordOf, type StoredState } from './actor.js';
+import { errorFor, keyLost, stateTooLarge } from './actor-errors.js';
+import type { Tenure, TenureHome } from './tenure.js';
 
 export const COMMIT_OUTCOMES = [
   'committed',
@@ -18,104 +18,94 @@ export const COMMIT_OUTCOMES = [
 ] as const;
 
 /** What all the transactions of one replica share. */
-export interface TransactionHome {
-  deployment: string;
-  cache: ActorCache;
+export interface TransactionHome extends TenureHome {
   commits: Record<(typeof COMMIT_OUTCOMES)[number], Counter>;
 }
 
-/** One call as a transaction. It has no answer, good or bad, unless its lock stood to the end. */
+/**
+ * One call as a transaction. It has no answer, good or bad, until all the state that it saw is on
+ * disk, and the store has said that the lock stood to its end.
+ */
 export class Transaction implements Checkout {
   readonly instance: object;
-  #locked = true;
-  /** What `release` must do with the instance. */
-  #ending: 'restore' | 'keep' | 'evict' = 'restore';
+  readonly #startedAt = performance.now();
+  /** From then on, the instance may be serving the next call. */
+  #hasEnded = false;
 
   constructor(
     private readonly home: TransactionHome,
-    private readonly actor: Actor,
-    private readonly lock: KeyLock,
+    private readonly tenure: Tenure,
+    private readonly invocation: Invocation,
   ) {
-    this.instance = actor.instance;
+    this.instance = tenure.actor.instance;
   }
 
   /**
    * A stream stops when its key is lost. It gets no `content-length`, by which a client would take
    * it for complete before the commit.
    */
-  guard(reply: Reply): Reply {
-    const { head, body } = reply;
-    if (body instanceof Uint8Array) return reply;
+  async guard({ head, body }: Reply): Promise<Reply> {
+    // The bytes may be part of the state, which the next call can change before they are sent.
+    if (body instanceof Uint8Array) return { head, body: Buffer.from(body) };
+    await this.tenure.gate?.catch(async (error: unknown) => {
+      await body.stop().catch(() => {});
+      throw error;
+    });
     const headers = head.headers.filter((_, at, all) => all[at - (at % 2)] !== 'content-length');
     const next = async (): Promise<Uint8Array | undefined> => {
       const chunk = await body.next();
-      if (chunk && !(await this.lock.isStillOurs())) throw keyLost(this.home.deployment);
+      if (chunk && !(await this.tenure.lock.isStillOurs())) throw keyLost(this.home.deployment);
       return chunk;
     };
     return { head: { ...head, headers }, body: { next, stop: () => body.stop() } };
   }
 
   async commit(unlockWith?: Unlocker): Promise<void> {
-    const { actor } = this;
+    const { tenure } = this;
     const { deployment, commits } = this.home;
     const record = await this.#encode();
-    const changed = actor.unsaved || !sameState(record, actor.baseline);
-    this.#locked = false;
-    let held: boolean;
-    try {
-      held = await this.lock.free(changed ? { value: record } : undefined, unlockWith);
-    } catch (error) {
-      if (error instanceof ServeError) {
-        commits.refused.inc();
-        throw error;
-      }
-      const unknown = (changed || unlockWith !== undefined) && mayHaveApplied(error);
-      if (unknown) this.#ending = 'evict';
-      commits[unknown ? 'unknown' : 'unavailable'].inc();
-      throw unknown ? commitUnknown(deployment) : storeFailed(deployment, error);
-    }
-    if (!held) {
-      this.#ending = 'evict';
-      commits.fenced.inc();
-      throw keyLost(deployment);
-    }
-    commits[changed ? 'committed' : 'unchanged'].inc();
-    // After a deletion, only a new instance has what the initializer and `setup()` give.
-    this.#ending = changed && record === undefined ? 'evict' : 'keep';
-    if (changed) actor.committed(record);
+    // The store may refuse a call's jobs, and that must fail no other call.
+    if (unlockWith) await tenure.pending;
+    const isChange = tenure.isChange(record);
+    this.#end();
+    const committing = tenure.finish(isChange ? { value: record } : undefined, unlockWith);
+    this.invocation.passTurn?.();
+    const verdict = await committing;
+    if (verdict.outcome === 'committed') return commits[isChange ? 'committed' : 'unchanged'].inc();
+    const writes = isChange || unlockWith !== undefined;
+    commits[verdict.outcome === 'unknown' && !writes ? 'unavailable' : verdict.outcome].inc();
+    throw errorFor(deployment, verdict, writes);
   }
 
   /** An error is an answer too: "not enough money" must not come from an old balance. */
   async rollBack(): Promise<ServeError | undefined> {
-    if (!this.#locked) return undefined;
-    this.#locked = false;
-    const { deployment } = this.home;
-    return await this.lock.free().then(
-      (held) => (held ? undefined : keyLost(deployment)),
-      (error: unknown) => storeFailed(deployment, error),
-    );
+    if (this.#hasEnded) return undefined;
+    this.tenure.restore();
+    this.#end();
+    const verdict = await this.tenure.finish();
+    if (verdict.outcome === 'committed') return undefined;
+    return errorFor(this.home.deployment, verdict, false);
   }
 
   release(): void {
-    const { actor } = this;
-    const { cache } = this.home;
-    if (this.#locked) void this.rollBack();
-    try {
-      if (this.#ending === 'restore') actor.restore();
-    } catch {
-      // The instance is frozen, `state` is a setter that threw, or it holds another key's object.
-      this.#ending = 'evict';
-    }
-    if (this.#ending === 'evict') void cache.evict(actor);
-    else cache.checkIn(actor);
+    if (this.#hasEnded) return;
+    this.tenure.restore();
+    this.#end();
+    this.tenure.abandon();
+  }
+
+  #end(): void {
+    this.#hasEnded = true;
+    this.home.pace.ran(this.invocation, performance.now() - this.#startedAt);
   }
 
   async #encode(): Promise<StoredState> {
+    const { owner, instance } = this.tenure.actor;
     try {
-      this.actor.owner.isolate(this.instance);
-      const record = await recordOf(this.instance);
+      owner.isolate(instance);
+      const record = await recordOf(instance);
       if (!record || record.length <= MAX_STATE_BYTES) return record;
-      const bytes = await countedBytes(this.actor.instance.state, record);
+      const bytes = await countedBytes(instance.state, record);
       if (bytes <= MAX_STATE_BYTES) return record;
       throw stateTooLarge(this.home.deployment, bytes);
     } catch (error) {
