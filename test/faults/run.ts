@@ -10,6 +10,7 @@ import { CLI, closeAll } from '../support/index.js';
 import { ABUSES } from './ledger/abuses.js';
 import { runFaults, type Verdict } from './ledger/fault-run.js';
 import { FAULTS, PARTITION } from './ledger/faults.js';
+import { HOT_KEY } from './ledger/hot-key.js';
 import { LONG_WORK } from './ledger/long-work.js';
 import { Network } from './ledger/network.js';
 import { PLANNED_CHANGES } from './ledger/planned-changes.js';
@@ -65,7 +66,9 @@ function saveEvidence({ entries, rig: { cluster, agents } }: Verdict): string {
 async function run(): Promise<number> {
   const { seed, minutes, only = '' } = flags;
   const network = flags.network === undefined ? undefined : new Network(flags.network);
-  const faults = network ? [PARTITION, PARTITION, PARTITION] : [...FAULTS, ...ABUSES, ...LONG_WORK];
+  const faults = network
+    ? [PARTITION, PARTITION, PARTITION]
+    : [...FAULTS, ...HOT_KEY, ...ABUSES, ...LONG_WORK];
   const steps = [...faults, ...PLANNED_CHANGES].filter(({ name }) => name.match(only));
   if (steps.length === 0) program.error(`No step's name matches "${only}".`);
   const verdict = await runFaults({

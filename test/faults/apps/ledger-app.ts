@@ -3,6 +3,7 @@ import { appendFileSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { api, context, deployment, type Handle, job, ServeError } from 'troupe-serve';
+import type { HotCall, HotOutcome, Sight } from '../ledger/hot-audit.js';
 import type { JournalCall, Work } from '../ledger/workload.js';
 
 const FOLDER = process.env.LEDGER_FOLDER as string;
@@ -25,6 +26,8 @@ async function attempt({ id, ms }: Work): Promise<void> {
 
 /** Enough retries that no run of faults uses them up. A frozen replica is spared for `timeoutMs`. */
 const JOB = { retries: 20, backoffMs: 100, timeoutMs: 10_000, maxConcurrent: 16 };
+
+const BURST_TIMEOUT_MS = 10_000;
 
 const ODD_ERRORS = {
   file: () => new ServeError(400, 'x', { details: { file: new File([], 'a') } }),
@@ -60,6 +63,10 @@ class Worker extends Recorded {
     }
   }
 
+  hear(key: string, saw: Sight) {
+    record(`told:${key}`, saw);
+  }
+
   odd({ kind }: Odd) {
     throw ODD_ERRORS[kind]();
   }
@@ -72,6 +79,28 @@ class Worker extends Recorded {
 
 class Journal extends Recorded {
   state: string[] = [];
+
+  constructor(private readonly worker: Handle<Worker>) {
+    super();
+  }
+
+  echo = job(JOB, (id: string) => void this.state.push(`${id}!`));
+
+  /** It awaits no handle, which would make the method slow, and each call wait for a commit. */
+  async hot({ id, does, strike }: HotCall): Promise<Sight> {
+    const key = context().key as string;
+    const saw: Sight = `${this.state.length}:${this.state.at(-1) ?? ''}`;
+    if (strike) {
+      record('struck', key);
+      process.kill(process.pid, strike);
+      record('woke', key);
+    }
+    if (does === 'tell') this.worker.hear(key, saw).catch(() => {});
+    else if (does !== 'read') this.state.push(id);
+    if (does === 'throw') throw new ServeError(409, saw);
+    if (does === 'submit') await this.echo(id);
+    return saw;
+  }
 
   note = job(JOB, async (work: Work) => {
     this.state.push(work.id);
@@ -150,6 +179,16 @@ class Front extends Recorded {
     return this.journal.$with({ key: call.key }).append(call);
   });
 
+  burst = api(({ key, calls }: { key: string; calls: HotCall[] }) => {
+    const journal = this.journal.$with({ key, timeoutMs: BURST_TIMEOUT_MS });
+    const outcomeOf = (call: HotCall): Promise<HotOutcome> =>
+      journal.hot(call).then(
+        (saw) => ({ status: 200, saw }),
+        ({ status, message }) => ({ status, saw: status === 409 ? message : undefined }),
+      );
+    return Promise.all(calls.map(outcomeOf));
+  });
+
   enqueue = api(async (work: Work) => {
     record('Front', work.id);
     await (work.ms < JOB.timeoutMs ? this.worker.task(work) : this.worker.longTask(work));
@@ -175,8 +214,9 @@ export default function application(args: { deadlineMs: number; slots: number })
     requestTimeoutMs: args.deadlineMs,
     healthCheckTimeoutMs: 3000,
   };
+  const worker = deployment(Worker, options).bind();
   return deployment(Front, { ...options, idempotent: ['idempotent'] }).bind(
-    deployment(Worker, options).bind(),
-    deployment(Journal, { ...options, actor: {} }).bind(),
+    worker,
+    deployment(Journal, { ...options, actor: {} }).bind(worker),
   );
 }
