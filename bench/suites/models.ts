@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
-import { measureActorKeys } from '../actor-keys.js';
-import { type Mode, using } from '../contenders.js';
+import { using } from '../contenders.js';
 import {
   type Findings,
   interleaved,
@@ -10,7 +9,7 @@ import {
   verdict,
   withSpread,
 } from '../figures.js';
-import { type Load, measure } from '../wrk.js';
+import { measure } from '../wrk.js';
 
 const VOICE_PACKAGES = new URL('../../examples/voice-activity/node_modules', import.meta.url);
 const FRAME = JSON.stringify(
@@ -46,38 +45,6 @@ export async function measureVoiceModel({ rounds, seconds }: Settings): Promise<
     markdown: table(
       ['', 'one at a time', 'batches of 32', 'ratio (target)'],
       [['Frames/s', ...cells]],
-    ),
-  };
-}
-
-/** Each call changes its actor's state, which is on disk before the reply. */
-export async function measureActors({ rounds, seconds }: Settings): Promise<Findings> {
-  const row = (title: string, mode: Mode): Promise<string[]> =>
-    using(mode, { module: 'apps/counter.ts' }, async ({ url }) => {
-      const rate = (keys: number) => async (): Promise<number> => {
-        const load: Load = { path: '/echo', connections: 64, keys };
-        return (await measure(url, load, Math.ceil(seconds / 2))).perSecond;
-      };
-      return [title, ...(await interleaved(rounds, [rate(1), rate(1000)])).map(withSpread)];
-    });
-  const memory = async (mode: Mode): Promise<string> => {
-    const samples = await measureActorKeys(mode, 100_000);
-    const marks = samples.filter(({ keys }) => [20_000, 60_000, 100_000].includes(keys));
-    return marks.map(({ residentMiB }) => Math.max(...residentMiB)).join(', ');
-  };
-  const rows = [
-    [...(await row('lmdb, embedded', 'embedded')), await memory('embedded')],
-    [...(await row('Redis, over NATS', 'nats')), await memory('nats')],
-  ];
-  return {
-    markdown: table(
-      [
-        '',
-        'one key (calls/s)',
-        '1,000 keys (calls/s)',
-        'the larger of two replicas after 20,000, 60,000 and 100,000 keys (RSS, MiB)',
-      ],
-      rows,
     ),
   };
 }
