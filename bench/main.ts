@@ -5,6 +5,7 @@ import { Argument, Command } from 'commander';
 import type { Findings, Settings } from './figures.js';
 import { isolateFromNetwork } from './ray.js';
 import { measureActors } from './suites/actors.js';
+import { measureDirectLane } from './suites/direct.js';
 import { measureGrowth } from './suites/growth.js';
 import { measureJobs } from './suites/jobs.js';
 import { compareWithLastRelease } from './suites/last-release.js';
@@ -18,6 +19,7 @@ const CHART = new URL('../docs/performance.svg', import.meta.url);
 
 const SUITES: Record<string, (settings: Settings) => Promise<Findings>> = {
   peers: compareWithPeers,
+  direct: measureDirectLane,
   python: comparePython,
   release: compareWithLastRelease,
   voice: measureVoiceModel,
