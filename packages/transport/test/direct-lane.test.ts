@@ -108,6 +108,7 @@ describe('the direct lane', () => {
     assert.deepEqual(router.countLinks(), { local: 0, direct: 0, nats: 2 });
     assert.equal(warnings().length, 1);
     assert.match(warnings()[0]!, new RegExp(`127.0.0.2, port ${firewall.port}: nothing comes`));
+    assert.match(warnings()[0]!, /a --direct-host that is not loopback/);
 
     firewall.allow();
     firewall.reset();

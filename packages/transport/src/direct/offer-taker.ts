@@ -5,6 +5,8 @@ import type { Negotiator, TwoLaneChannel } from './two-lane-channel.js';
 
 const FIRST_RETRY_MS = 250;
 const MAX_RETRY_MS = 15_000;
+/** What a replica announces by default when it has reached a NATS server on its own machine. */
+const LOOPBACK = /^(127\.|::1$)/;
 
 /** What the links of one process share. */
 export interface Dialler {
@@ -80,9 +82,12 @@ export class OfferTaker implements Negotiator {
     this.#hasWarned = true;
     if (!isNews) return;
     warnedOf.add(host);
+    const advice = LOOPBACK.test(host)
+      ? 'If it is on another machine, give its agent a --direct-host that is not loopback'
+      : "If this lasts, check the firewall and its agent's --direct-host";
     log.warn(
       `Cannot call a replica directly at ${host}, port ${port}: ${cause}. Using NATS, and trying ` +
-        "again. If this lasts, check the firewall and its agent's --direct-host, or pass --direct off.",
+        `again. ${advice}, or pass --direct off.`,
     );
   }
 }
