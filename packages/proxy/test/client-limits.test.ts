@@ -120,7 +120,7 @@ describe("a proxy's ports", () => {
   }
 
   it('fail every health check, with the cause, while the transport has a fault', async () => {
-    const transport = { fault: undefined as string | undefined };
+    const transport = { fault: undefined as string | undefined, countLinks: () => ({ direct: 0 }) };
     const gateway = gatewayOn(transport);
     const route = { application: 'app', replicas: [], unrouted: [] };
     gateway.update([{ routePrefix: '/', surface: { apis: [] }, ready: true, route }] as never);
