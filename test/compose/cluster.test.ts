@@ -204,6 +204,23 @@ describe('docker compose', function () {
     await rates();
   });
 
+  it('calls replicas in other containers directly, and so serves while NATS is paused', async () => {
+    await eventually(async () => {
+      const { direct = 0, ...others } = (await cluster.metrics()).links;
+      assert.ok(direct > 5);
+      assert.deepEqual(others, {});
+    });
+    await compose('pause nats');
+    try {
+      await eventually(async () => (await cluster.admin('/-/healthz')).status === 503);
+      await rates();
+    } finally {
+      await compose('unpause nats');
+    }
+    await eventually(async () => (await cluster.admin('/-/healthz')).ok);
+    await cluster.settled('Scorer', 5);
+  });
+
   it('takes `troupe deploy` from the host', async () => {
     const args = ['deploy', 'serve.ts', '--name', 'extra', '--route-prefix', '/extra'];
     const { code, output } = await troupe(args, {

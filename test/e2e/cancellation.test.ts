@@ -6,11 +6,11 @@ import {
   expectError,
   fixture,
   Gate,
-  onBothTransports,
+  onEveryLane,
   useCluster,
 } from '../support/index.js';
 
-onBothTransports('cancellation', (transport) => {
+onEveryLane('cancellation', (transport) => {
   const cluster = useCluster({ transport, app: fixture('core/cancellation.ts') });
   const withId = (id, headers = {}) => ({ headers: { 'x-request-id': id, ...headers } });
 

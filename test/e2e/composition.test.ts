@@ -1,15 +1,9 @@
 import assert from 'node:assert/strict';
-import {
-  eventually,
-  expectError,
-  fixture,
-  onBothTransports,
-  useCluster,
-} from '../support/index.js';
+import { eventually, expectError, fixture, onEveryLane, useCluster } from '../support/index.js';
 
 const ORDERS = ['012', '021', '102', '120', '201', '210'].map((order) => [...order].map(Number));
 
-onBothTransports('composed deployments', (transport) => {
+onEveryLane('composed deployments', (transport) => {
   const cluster = useCluster({ transport, app: fixture('core/diamond.ts') });
   const relay = (method, argument?, headers?) =>
     cluster.post('/relay', { method, argument }, { headers });

@@ -3,13 +3,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { text } from 'node:stream/consumers';
 import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import { pack } from 'msgpackr';
-import {
-  expectError,
-  fixture,
-  onBothTransports,
-  rawRequest,
-  useCluster,
-} from '../support/index.js';
+import { expectError, fixture, onEveryLane, rawRequest, useCluster } from '../support/index.js';
 
 const MIB = 1024 * 1024;
 const NATS_MAX_PAYLOAD = MIB;
@@ -20,7 +14,7 @@ const BYTES = 'application/octet-stream';
 
 const digest = (bytes) => createHash('sha256').update(bytes).digest('hex');
 
-onBothTransports('request bodies', (transport) => {
+onEveryLane('request bodies', (transport) => {
   const cluster = useCluster({ transport, app: fixture('core/http.ts') });
 
   const send = (type, body, headers = {}, path = '/input') =>

@@ -4,7 +4,7 @@ import {
   expectError,
   fixture,
   Gate,
-  onBothTransports,
+  onEveryLane,
   rawRequest,
   residentBytes,
   useCluster,
@@ -25,7 +25,7 @@ function parseEvents(text) {
     }));
 }
 
-onBothTransports('streams', (transport) => {
+onEveryLane('streams', (transport) => {
   const cluster = useCluster({ transport, app: fixture('core/streams.ts') });
   const progressOf = (id) => cluster.call('/progress', { id });
   const eventsOf = async (path, plan, headers = {}) =>

@@ -14,7 +14,7 @@ describe('an outage', function () {
   let pids: number[];
 
   before(async () => {
-    cluster = await emptyCluster({ transport: 'nats', env: { TROUPE_DIRECT: 'off' } });
+    cluster = await emptyCluster({ transport: 'nats-only' });
     await cluster.controller();
     await Promise.all([cluster.agent('a'), cluster.proxy()]);
     probe = new Probe();
@@ -28,6 +28,7 @@ describe('an outage', function () {
   const scale = (count: number) => cluster.cli(['scale', 'Front', `${count}`]);
 
   it('of NATS gives prompt errors, and ends with no help and the same replicas', async () => {
+    await cluster.linked({ nats: 2 });
     const call = cluster.post('/hold', { flag: 'cut' });
     await probe.seen('cut');
     await cluster.nats.stop('SIGKILL');

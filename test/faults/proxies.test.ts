@@ -45,7 +45,9 @@ describe('proxies', function () {
 
   it('lose no query and no reply with a NATS connection, and run nothing twice', async () => {
     const relay = await startRelay(cluster.nats.port);
-    const proxy = await cluster.proxy({ env: { TROUPE_NATS: `127.0.0.1:${relay.port}` } });
+    const proxy = await cluster.proxy({
+      env: { TROUPE_NATS: `127.0.0.1:${relay.port}`, TROUPE_DIRECT: 'off' },
+    });
     const { pid } = await eventually(() => cluster.call('/who'));
     const lostReply = cluster.call('/hold', { flag: 'lost-reply' });
     await probe.seen('lost-reply');

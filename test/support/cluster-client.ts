@@ -4,6 +4,7 @@ import type {
   DeploymentStatus,
   ReplicaStatus,
 } from '@troupe/protocol/control/status';
+import type { Lane } from '@troupe/transport/transport';
 import { eventually, type Patience } from './eventually.js';
 import { Metrics } from './metrics.js';
 
@@ -81,6 +82,11 @@ export abstract class ClusterClient {
     const response = await fetch(`${adminUrl}/metrics`);
     assert.equal(response.status, 200);
     return new Metrics(await response.text());
+  }
+
+  /** Waits until `troupe_links` has these counts, and none on any other lane. */
+  async linked(expected: Partial<Record<Lane, number>>): Promise<void> {
+    await eventually(async () => assert.deepEqual((await this.metrics()).links, expected));
   }
 }
 

@@ -6,8 +6,11 @@ import { TemporaryFolder } from './project.js';
 import { type Server, startNats, startRedis } from './servers.js';
 import { type Ports, type TroupeOptions, TroupeProcess, troupe } from './troupe.js';
 
-/** `embedded` is local sockets and lmdb; `nats` is NATS and Redis. */
-export type Transport = 'embedded' | 'nats';
+/**
+ * `embedded` is local sockets and lmdb. `nats` is NATS and Redis, where calls take the direct lane.
+ * `nats-only` adds `--direct off`, so that a fault of NATS hits calls.
+ */
+export type Transport = 'embedded' | 'nats' | 'nats-only';
 export type Command = 'run' | 'start' | 'controller' | 'agent' | 'proxy';
 
 export interface LaunchOptions extends TroupeOptions, Ports {
@@ -32,7 +35,7 @@ export class Cluster extends ClusterClient {
   readonly transport: Transport;
   readonly token: string | undefined;
   readonly processes: TroupeProcess[] = [];
-  /** Only on the `nats` transport. */
+  /** Not on the `embedded` transport. */
   nats!: Server;
   redis!: Server;
   #folder!: TemporaryFolder;
@@ -42,13 +45,17 @@ export class Cluster extends ClusterClient {
     super();
     this.transport = transport;
     this.token = token;
-    this.#env = { ...(token && { TROUPE_TOKEN: token }), ...env };
+    this.#env = {
+      ...(token && { TROUPE_TOKEN: token }),
+      ...(transport === 'nats-only' && { TROUPE_DIRECT: 'off' }),
+      ...env,
+    };
   }
 
   /** Makes the state folder, and starts NATS and Redis if the transport needs them. */
   async open(): Promise<this> {
     this.#folder = new TemporaryFolder();
-    if (this.transport === 'nats') {
+    if (this.transport !== 'embedded') {
       [this.nats, this.redis] = await Promise.all([startNats(), startRedis()]);
     }
     return this;

@@ -22,12 +22,20 @@ export interface StartOptions extends ClusterOptions, Omit<LaunchOptions, 'env'>
   app?: string;
 }
 
-/** Declares the same suite once for each transport. */
-export function onBothTransports(
-  title: string,
-  suite: (this: Mocha.Suite, transport: Transport) => void,
-): void {
-  for (const transport of ['embedded', 'nats'] as const) {
+type Suite = (this: Mocha.Suite, transport: Transport) => void;
+
+/** Declares the same suite for one machine and for a cluster. */
+export function onBothTransports(title: string, suite: Suite): void {
+  declareOn(['embedded', 'nats'], title, suite);
+}
+
+/** Adds a cluster with `--direct off`, for a suite whose subject is how a call's bytes travel. */
+export function onEveryLane(title: string, suite: Suite): void {
+  declareOn(['embedded', 'nats', 'nats-only'], title, suite);
+}
+
+function declareOn(transports: readonly Transport[], title: string, suite: Suite): void {
+  for (const transport of transports) {
     describe(`${title} (${transport})`, function () {
       suite.call(this, transport);
     });

@@ -23,6 +23,14 @@ export class Metrics {
     }));
   }
 
+  /** The count of links to replicas, on each lane that has any. */
+  get links(): Record<string, number> {
+    const lanes = this.series('troupe_links').filter(({ value }) => value > 0);
+    return Object.fromEntries(
+      lanes.map(({ labels: { lane = '' } }) => [lane, this.value('troupe_links', { lane })!]),
+    );
+  }
+
   /** The series of that full name which have at least these labels. */
   series(name: string, labels: Labels = {}): Sample[] {
     const wanted = Object.entries(labels);
