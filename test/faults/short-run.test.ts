@@ -9,7 +9,7 @@ describe('a short fault run', function () {
   this.timeout(240_000);
 
   it('loses nothing while each kind of process is killed, among planned changes', async () => {
-    const chosen = /^(SIGKILL|freeze actor owner|full Redis|scale|deploy)/;
+    const chosen = /^(SIGKILL|freeze (actor )?owner|full Redis|scale|deploy)/;
     const steps = [...FAULTS, ...HOT_KEY, ...PLANNED_CHANGES].filter(({ name }) =>
       chosen.test(name),
     );

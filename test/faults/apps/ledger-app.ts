@@ -29,6 +29,8 @@ const JOB = { retries: 20, backoffMs: 100, timeoutMs: 10_000, maxConcurrent: 16 
 
 const BURST_TIMEOUT_MS = 10_000;
 
+const sightOf = (log: readonly string[]): Sight => `${log.length}:${log.at(-1) ?? ''}`;
+
 const ODD_ERRORS = {
   file: () => new ServeError(400, 'x', { details: { file: new File([], 'a') } }),
   status: () => Object.assign(new ServeError(400, 'x'), { status: 999 }),
@@ -89,7 +91,7 @@ class Journal extends Recorded {
   /** It awaits no handle, which would make the method slow, and each call wait for a commit. */
   async hot({ id, does, strike }: HotCall): Promise<Sight> {
     const key = context().key as string;
-    const saw: Sight = `${this.state.length}:${this.state.at(-1) ?? ''}`;
+    const saw = sightOf(this.state);
     if (strike) {
       record('struck', key);
       process.kill(process.pid, strike);
@@ -179,14 +181,22 @@ class Front extends Recorded {
     return this.journal.$with({ key: call.key }).append(call);
   });
 
+  async #watchHot(key: string, signal: AbortSignal) {
+    for await (const state of this.journal.$with({ key, signal }).$watch()) {
+      record(`watched:${key}`, sightOf(state ?? []));
+    }
+  }
+
   burst = api(({ key, calls }: { key: string; calls: HotCall[] }) => {
+    const watch = new AbortController();
+    this.#watchHot(key, watch.signal).catch(() => {});
     const journal = this.journal.$with({ key, timeoutMs: BURST_TIMEOUT_MS });
     const outcomeOf = (call: HotCall): Promise<HotOutcome> =>
       journal.hot(call).then(
         (saw) => ({ status: 200, saw }),
         ({ status, message }) => ({ status, saw: status === 409 ? message : undefined }),
       );
-    return Promise.all(calls.map(outcomeOf));
+    return Promise.all(calls.map(outcomeOf)).finally(() => watch.abort());
   });
 
   enqueue = api(async (work: Work) => {

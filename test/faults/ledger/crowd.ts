@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually } from '../../support/index.js';
 import {
@@ -83,11 +84,14 @@ export class Crowd {
       return submissions.every(({ id }) => !log.includes(id) || log.includes(effectOf(id))) && log;
     };
     const log = await eventually(readOnceJobsHaveRun, PATIENCE);
-    const told = rig.executions.filter(({ stage }) => stage === `told:${this.key}`);
-    return auditHotKey(
-      this.#bursts,
-      told.map(({ id }) => id as Sight),
-      log,
-    );
+    return auditHotKey(this.#bursts, [...this.#shown('told'), ...this.#shown('watched')], log);
+  }
+
+  /** The states that reached another deployment, through a handle call or a watch. */
+  #shown(how: 'told' | 'watched'): Sight[] {
+    const records = this.scene.rig.executions.filter(({ stage }) => stage === `${how}:${this.key}`);
+    const sights = new Set(records.map(({ id }) => id as Sight));
+    assert.ok(sights.size > 1, `No change of ${this.key} was ${how}`);
+    return [...sights];
   }
 }

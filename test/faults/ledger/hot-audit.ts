@@ -24,14 +24,14 @@ export interface Burst {
   calls: (HotCall & HotOutcome)[];
 }
 
-export const sightOf = (log: readonly string[], length = log.length): Sight =>
+const sightOf = (log: readonly string[], length: number): Sight =>
   `${length}:${log[length - 1] ?? ''}`;
 export const effectOf = (id: string): string => `${id}!`;
 
 const lengthOf = (sight: Sight): number => Number.parseInt(sight, 10);
 const appends = ({ does }: HotCall): boolean => does === 'append' || does === 'submit';
 
-/** `told` is what calls passed to another deployment. Every job must have ended. */
+/** `told` is what another deployment saw, in calls and watches. Every job must have ended. */
 export function auditHotKey(
   bursts: readonly Burst[],
   told: readonly Sight[],
