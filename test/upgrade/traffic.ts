@@ -7,6 +7,7 @@ import { versionOf } from './served-by.js';
 const PAUSE_MS = 150;
 /** Enough that every replica of the actor gets some. Odd, so that each meets both proxies. */
 const KEY_COUNT = 15;
+const BURST = 8;
 const STREAM = { count: 8, text: '0 1 2 3 4 5 6 7 ' };
 
 /** One proxy, as the load balancer sees it. */
@@ -53,6 +54,13 @@ export class Traffic {
       this.#counts.set(key, count);
       assert.equal(count, expected, `The count of ${key} is ${count}, and not ${expected}`);
       this.seen.add(`${versionOf(troupe)} counts`);
+    },
+    // Deep enough that this release sends calls ahead, and commits them together.
+    hot: async (proxy) => {
+      const before = (this.#answered.get('hot') ?? 0) * BURST;
+      const expected = Array.from({ length: BURST }, (_, at) => before + at + 1);
+      const replies = await Promise.all(expected.map(() => proxy.call('/add', { key: 'hot' })));
+      assert.deepEqual(new Set(replies.map(({ count }) => count)), new Set(expected));
     },
   };
 
