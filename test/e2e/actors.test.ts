@@ -197,6 +197,27 @@ onBothTransports('actors', function (transport) {
     assert.equal((await cluster.call('/read', undefined, impatient)).length, 30);
   });
 
+  it('keeps every acknowledged call of a hot key through a kill of the whole cluster', async () => {
+    const acknowledged = new Map<string, number>();
+    let sent = 0;
+    const keepAdding = async (): Promise<void> => {
+      for (;;) {
+        const entry = `entry ${sent++}`;
+        acknowledged.set(entry, (await add('hot', { entry })).count);
+      }
+    };
+    const callers = Promise.allSettled(Array.from({ length: 32 }, keepAdding));
+    await eventually(() => acknowledged.size > 300);
+    await cluster.main.stop('SIGKILL');
+    await callers;
+    await cluster.main.restart();
+    await serving();
+    const log: string[] = await read('hot');
+    assert.ok(sent > acknowledged.size);
+    assert.equal(new Set(log).size, log.length);
+    for (const [entry, count] of acknowledged) assert.equal(log[count - 1], entry);
+  });
+
   it('keeps state through delete, and drops it with --purge', async () => {
     for (const [flags, length] of [
       [[], 30],
