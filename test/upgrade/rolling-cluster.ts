@@ -75,8 +75,21 @@ export class RollingCluster {
     );
   }
 
+  /** Only members of this version count their links. */
+  async hasLinks(expected: { direct?: number; nats?: number }): Promise<void> {
+    await eventually(async () => {
+      const scrapes = await Promise.all(this.#controllers.map(scrape));
+      assert.deepEqual(Object.assign({}, ...scrapes.map(({ links }) => links)), expected);
+    });
+    await this.#traffic.flows();
+  }
+
   finish(): Promise<void> {
     return this.#traffic.finish();
+  }
+
+  get #controllers(): TroupeProcess[] {
+    return MACHINES.map((machine) => this.#running.get(`controller-${machine}`)!);
   }
 
   async #start(name: ProcessName, { cli }: Version): Promise<void> {
@@ -94,8 +107,7 @@ export class RollingCluster {
 
   /** Both controllers are asked, so a standby has to pass the question to a leader of any version. */
   async #settled(): Promise<void> {
-    for (const machine of MACHINES) {
-      const process = this.#running.get(`controller-${machine}`)!;
+    for (const process of this.#controllers) {
       await eventually(async () => {
         const { applications, nodes, proxies } = await this.cluster.status(process.adminUrl);
         assert.deepEqual(nodes.map(({ name }) => name).sort(), MACHINES);
@@ -122,8 +134,7 @@ export class RollingCluster {
   /** The leader gets metrics and logs from members of any version. */
   async #isObserved(text: string): Promise<void> {
     const scrapeBoth = async (name: string) => {
-      const controllers = MACHINES.map((machine) => this.#running.get(`controller-${machine}`)!);
-      const scrapes = controllers.map(scrape);
+      const scrapes = this.#controllers.map(scrape);
       return Math.max(...(await Promise.all(scrapes)).map((metrics) => metrics.value(name) ?? 0));
     };
     for (const name of COUNTERS) {

@@ -11,11 +11,16 @@ describe('a cluster under traffic whose processes are replaced one at a time', f
 
     await cluster.replace(NEW, 'controller-a', 'controller-b', 'agent-a');
     await cluster.deployAcrossVersions(OLD);
+    // The new Front calls the new Counter directly, and the old one over NATS.
+    await cluster.hasLinks({ direct: 1, nats: 1 });
     await cluster.replace(NEW, 'agent-b', 'proxy-a', 'proxy-b');
     await cluster.runsOnly(NEW);
+    await cluster.hasLinks({ direct: 8 });
 
     await cluster.replace(OLD, 'proxy-a', 'agent-a', 'controller-a', 'controller-b');
     await cluster.rollBackAcrossVersions(NEW);
+    // So does the new proxy with the two Fronts. Old routers reach the new replicas all the while.
+    await cluster.hasLinks({ direct: 2, nats: 2 });
     await cluster.replace(OLD, 'agent-b', 'proxy-b');
     await cluster.runsOnly(OLD);
 
