@@ -161,7 +161,7 @@ export const FAULTS: Step[] = [
   }),
 ];
 
-/** Node b loses NATS and Redis. Its replicas run on, unaware, while others take their place. */
+/** Node b loses NATS, Redis and its direct links. Its replicas run on while others take their place. */
 export const PARTITION: Step = loss('cut off node', async (scene) => {
   const { rig, traffic } = scene;
   const onFarSide = async () => (await rig.replicas()).filter(({ node }) => node === NODES[1]);

@@ -41,7 +41,10 @@ export interface JobRun {
   at: number;
 }
 
-/** Three NATS servers, Redis, and two each of controllers, agents and proxies. */
+/**
+ * Three NATS servers, Redis, and two each of controllers, agents and proxies. One proxy has the
+ * direct lane off, so that every fault meets calls on both lanes.
+ */
 export class Rig {
   readonly folder = new TemporaryFolder({ executions: '', attempts: '', sightings: '' });
   readonly project = temporaryProject({
@@ -87,12 +90,13 @@ export class Rig {
       const far = node === 'b' ? this.network : undefined;
       const agent = [CLI, 'agent', '--node', node, '--state-dir', this.folder.path(node)];
       const [command, ...args] = [...(far?.onFarSide ?? []), process.execPath, ...agent];
-      const options = { env: env(far?.nearAddress ?? '127.0.0.1') };
+      // Replicas listen where their machine reaches NATS, and loopback ends at the cable.
+      const options = { env: env(this.network?.nearAddress ?? '127.0.0.1') };
       this.agents.set(node, new TestProcess(command!, args, options));
     }
     [this.controllers, this.proxies] = await Promise.all([
       Promise.all([cluster.controller(), cluster.controller()]),
-      Promise.all([cluster.proxy(), cluster.proxy()]),
+      Promise.all([cluster.proxy(), cluster.proxy({ args: ['--direct', 'off'] })]),
     ]);
     await eventually(async () => (await this.nodes()).length === NODES.length, PATIENCE);
     await this.deploy(this.leader);
@@ -155,7 +159,7 @@ export class Rig {
       .flatMap(({ replicas }) => replicas);
   }
 
-  /** Waits until both controllers see every process, and every deployment is at its target. */
+  /** Waits until both controllers see every process, with counts at target and links on their lanes. */
   async whole(): Promise<void> {
     const isWhole = async (): Promise<void> => {
       for (const controller of this.controllers) {
@@ -168,6 +172,9 @@ export class Rig {
         }
       }
       for (const { url } of this.proxies) assert.ok((await fetch(`${url}/-/healthz`)).ok);
+      const { direct, nats } = (await this.cluster.metrics(this.leader.adminUrl)).links;
+      assert.ok(direct, 'No link is direct');
+      assert.equal(nats, (await this.replicas('Front')).length, 'Only the one proxy uses NATS');
     };
     await eventually(isWhole, { ...PATIENCE, what: 'the cluster to be whole' });
   }
