@@ -1,5 +1,5 @@
 import { trace } from '@opentelemetry/api';
-import { api, batch, context, deployment, type Handle } from 'troupe-serve';
+import { api, batch, context, deployment, type Handle, io } from 'troupe-serve';
 import * as z from 'zod';
 
 const tracer = trace.getTracer('user');
@@ -21,6 +21,12 @@ class Back {
     return text.toUpperCase();
   }
 
+  async total(numbers: AsyncIterable<number>) {
+    let total = 0;
+    for await (const number of numbers) total += number;
+    return total;
+  }
+
   pair = batch({ maxSize: 2, maxWaitMs: 3_600_000 }, (inputs: null[]) =>
     inSpan('user model', () => inputs),
   );
@@ -30,6 +36,8 @@ class Front {
   constructor(readonly back: Handle<Back>) {}
 
   shout = api({ input: z.string() }, (text) => inSpan('user step', () => this.back.shout(text)));
+
+  total = api({ input: io.stream(z.number()) }, (numbers) => this.back.total(numbers));
 
   pair = api(() => this.back.pair(null));
 

@@ -93,6 +93,20 @@ onBothTransports('tracing', (transport) => {
     assert.equal(receiver.exports[0].headers['x-tenant'], 'blue team');
   });
 
+  it('follows a streamed upload through a handle, with no span for each item', async () => {
+    const { traceId, headers } = newTrace();
+    const response = await cluster.fetch('/total', { method: 'POST', body: '1\n2\n3', headers });
+    assert.equal(await response.json(), 6);
+    await eventually(() =>
+      assert.deepEqual(
+        outline(spansOf(traceId))
+          .filter((line) => /total|handler/.test(line))
+          .map((line) => line.trim()),
+        ['POST /total', 'Front.total', 'handler', 'Back.total', 'Back.total', 'handler'],
+      ),
+    );
+  });
+
   it('puts the request id and the trace id in logs', async () => {
     const { traceId, headers } = newTrace();
     await cluster.call('/shout', 'hi', { headers: { ...headers, 'x-request-id': 'logged' } });

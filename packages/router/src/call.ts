@@ -9,7 +9,7 @@ import type { InputWriter } from './input/input-writer.js';
 
 /** Gets `result`, or `open`, chunks and `end`; or `fail` at any point. Nothing after a cancel. */
 export interface CallObserver {
-  /** Comes just before `result`, `open`, `fail` or a socket's start, if there are headers that their head lacks. */
+  /** Comes just before `result`, `open`, `fail` or a socket's start, with the headers to add. */
   addHeaders?(headers: string[]): void;
   result(head: ReplyHead, body: Uint8Array): void;
   open(head: ReplyHead): void;

@@ -52,9 +52,9 @@ export function serveApplication(exchange: Exchange, ingress: Ingress): void {
 
   admission.enter(ingress);
   const limits = ingress.inputStreams.get(method);
-  if (limits)
+  if (limits) {
     exchange.body = new StreamedBody(exchange, queryOf(exchange, method, path, []), limits);
-  else {
+  } else {
     exchange.readBody((body) => {
       admission.submit(queryOf(exchange, method, path, body), new HttpReply(exchange));
     });

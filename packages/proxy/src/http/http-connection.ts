@@ -3,6 +3,7 @@ import type { Socket } from 'node:net';
 import type { ServeError } from '@troupe/shared/errors/serve-error';
 import { type Peer, plainAddress } from '../admission/trusted-proxies.js';
 import type { Gateway } from '../gateway.js';
+import { MAX_UPLOAD_MS } from '../limits/client-limits.js';
 import type { Reader } from '../limits/reply-budget.js';
 import { StallMeter, sendTimedOut } from '../limits/stalls.js';
 import { Exchange } from './exchange.js';
@@ -13,6 +14,8 @@ export class HttpConnection implements Reader, Peer {
   /** Oldest first. More than one only when the client pipelines. */
   readonly exchanges: Exchange[] = [];
   readonly #sending = new StallMeter();
+  /** A request that was answered before all its body had come. The rest is read and dropped. */
+  #unwanted: { request: IncomingMessage; forMs: number } | undefined = undefined;
 
   constructor(
     private readonly socket: Socket,
@@ -45,6 +48,10 @@ export class HttpConnection implements Reader, Peer {
     }
     // Node.js stops reading while earlier responses are backed up, which is no stall of the upload.
     if (!socket.isPaused()) this.exchanges.at(-1)?.body?.sweep(elapsedMs);
+    if (this.#unwanted?.request.complete) this.#unwanted = undefined;
+    if (!this.#unwanted) return;
+    this.#unwanted.forMs += elapsedMs;
+    if (this.#unwanted.forMs > MAX_UPLOAD_MS) socket.destroy();
   }
 
   /** A reset, since after an ordinary close the kernel would go on holding the unsent bytes. */
@@ -63,5 +70,11 @@ export class HttpConnection implements Reader, Peer {
   }
 
   /** Responses on one connection finish in the order of their requests. */
-  readonly #finishOldest = (): void => this.exchanges.shift()?.close();
+  readonly #finishOldest = (): void => {
+    const exchange = this.exchanges.shift();
+    if (exchange?.request.complete === false) {
+      this.#unwanted = { request: exchange.request, forMs: 0 };
+    }
+    exchange?.close();
+  };
 }

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import { listen } from '@troupe/shared/process/listen';
 import type { Gateway } from '../gateway.js';
-import { MAX_CONNECTIONS, MAX_UPLOAD_MS } from '../limits/client-limits.js';
+import { MAX_CONNECTIONS } from '../limits/client-limits.js';
 import { startSweeping } from '../limits/sweeper.js';
 import { serveApplication } from './application-routes.js';
 import { corsFor } from './cors.js';
@@ -14,6 +14,8 @@ import { serveOwnRoute } from './own-routes.js';
 
 /** Longer than the 60 s after which load balancers drop idle connections, so they close first. */
 const KEEP_ALIVE_MS = 90_000;
+/** Node's limit on a whole request would cut a streamed upload, so the sweep times bodies. */
+const TIMEOUTS = { keepAliveTimeout: KEEP_ALIVE_MS, headersTimeout: 60_000, requestTimeout: 0 };
 const DRAIN_CHECK_MS = 10;
 const TOO_MANY_CONNECTIONS =
   'HTTP/1.1 503 Too Many Connections\r\nretry-after: 1\r\nconnection: close\r\ncontent-length: 0\r\n\r\n';
@@ -36,8 +38,7 @@ export class HttpServer {
     private readonly settings: HttpSettings,
   ) {
     const receive = this.#receive.bind(this);
-    const timeouts = { keepAliveTimeout: KEEP_ALIVE_MS, requestTimeout: MAX_UPLOAD_MS };
-    this.#server = createServer(timeouts, receive)
+    this.#server = createServer(TIMEOUTS, receive)
       // So that an oversized upload is refused before it is sent.
       .on('checkContinue', receive)
       .on('connection', (socket: Socket) => this.#accept(socket));

@@ -9,5 +9,5 @@ export interface ClientLimits {
 
 /** On each port. Open gRPC calls and pipelined HTTP requests each have the same bound. */
 export const MAX_CONNECTIONS = 16_384;
-/** For a whole upload, however steadily it comes. */
+/** For a whole upload, however steadily it comes, unless a handler takes it as a stream. */
 export const MAX_UPLOAD_MS = 300_000;

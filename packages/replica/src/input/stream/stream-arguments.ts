@@ -33,8 +33,9 @@ export function streamArguments(
     throw new ServeError(503, `The input of ${method} has changed with a new release. Try again.`);
   } else if (inputStream) {
     throw new TypeError(`${method} takes a stream. Pass it an async iterable or a ReadableStream.`);
-  } else
+  } else {
     throw new TypeError(`A handle passed a stream to ${method}, whose input is no io.stream().`);
+  }
   inputs?.accept();
   return args;
 }
