@@ -142,6 +142,6 @@ export class KeyLock {
 }
 
 /** A stream has no deadline while its reader is behind, and a whole timeout once it reads on. */
-function neededUntil({ hasCredit, deadline, timeoutMs }: Invocation, now: number): number {
-  return hasCredit ? deadline : now + timeoutMs;
+function neededUntil(invocation: Invocation, now: number): number {
+  return invocation.hasCredit ? invocation.stepDeadline(now) : now + invocation.timeoutMs;
 }
