@@ -30,7 +30,7 @@ export interface Caller {
   readonly rootPath: string;
   /** The request's query string with its `?`, if it has one. */
   readonly search: string | undefined;
-  readonly context: Producer;
+  readonly context: { deployment: string; method: string };
   /** It has no deadline because it serves a socket. */
   readonly endless: boolean;
   readonly trace: string | undefined;
@@ -42,14 +42,14 @@ export interface Caller {
   readonly gate: Promise<void> | undefined;
   /** The nested calls that are cancelled with it. */
   readonly children: Set<ValueCall>;
+  /** A callee is getting on with a stream that this request passed to it. */
+  streamWasRead?(): void;
 }
 
 /** How `Query.heldActors` names an actor. A deployment's name has no slash. */
 export function actorName(deployment: string, key: string): string {
   return `${deployment}/${key}`;
 }
-
-const NO_CALLER: Producer = { deployment: 'A handle', method: 'argument' };
 
 /** Calls that wait for an earlier one's `Blob` or gate, so that an actor gets them in order. */
 const stillEncoding = new WeakMap<Router, Promise<void>>();
@@ -101,7 +101,7 @@ export function startHandleCall(
     // A socket may be idle for hours, and so may a stream that is made of its messages.
     const endless = parent?.endless === true && settings.timeoutMs === undefined;
     const values = args.some(isStream)
-      ? attachStreams(pending, args, caller?.context ?? NO_CALLER, endless)
+      ? attachStreams(pending, args, producerOf(caller, parent), endless)
       : args;
     signal?.throwIfAborted();
     if (parent?.cancellation) throw parent.cancellation;
@@ -119,6 +119,11 @@ export function startHandleCall(
     pending.abort(error);
   }
   return pending;
+}
+
+function producerOf(caller: Caller | undefined, parent: Caller | undefined): Producer {
+  const { deployment = 'A handle', method = 'argument' } = caller?.context ?? {};
+  return { deployment, method, onRead: () => parent?.streamWasRead?.() };
 }
 
 /** One listener for each signal: many calls share one, and Node.js warns of more than ten. */

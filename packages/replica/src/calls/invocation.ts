@@ -71,6 +71,10 @@ export class Invocation extends WorkScope implements Queueable<Invocation> {
     return this.endless ? now + this.timeoutMs : this.deadline;
   }
 
+  streamWasRead(): void {
+    if (!this.#ended && !this.cancellation) this.inputs?.readElsewhere();
+  }
+
   /** Only the application's own handle calls skip it. */
   get middleware(): readonly Middleware[] | undefined {
     return this.query.origin === 'handle' ? undefined : this.home.middleware;

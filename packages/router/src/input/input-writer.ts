@@ -10,6 +10,8 @@ export interface InputSource {
   start(): void;
   /** There is credit again, after `write` gave false. */
   resume(): void;
+  /** The handler has taken more of what was written. */
+  wasRead?(): void;
   /**
    * No more is wanted: the handler has left its loop or read to the end, or the call is over. It
    * comes once, and perhaps with no `start`.
@@ -63,6 +65,7 @@ export class InputWriter {
   hear(message: InputMessage): void {
     if (message[0] === Say.inputStop) this.stop();
     else if (message[0] === Say.inputCredit) {
+      this.source.wasRead?.();
       const wasPaused = this.#credit <= 0;
       this.#credit += message[3];
       if (wasPaused && this.#credit > 0 && this.#state === 'open') this.source.resume();

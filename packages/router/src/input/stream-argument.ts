@@ -17,6 +17,7 @@ const sent = new WeakSet<object>();
 export interface Producer {
   deployment: string;
   method: string;
+  onRead(): void;
 }
 
 /** Reads a stream that was passed to a handle, for as long as the callee gives credit. */
@@ -53,6 +54,10 @@ export class StreamArgument implements InputSource {
 
   resume(): void {
     this.#wake?.();
+  }
+
+  wasRead(): void {
+    this.producer.onRead();
   }
 
   stop(): void {

@@ -65,6 +65,16 @@ export class Inputs {
     return this.#turn;
   }
 
+  /**
+   * A handle reads far ahead of its callee, so a handler that has passed its input on may take no
+   * item for a long time. Its callee's progress then counts as its own.
+   */
+  readElsewhere(): void {
+    if (!this.accepted || this.streams.endless) return;
+    this.invocation.renewDeadline(performance.now());
+    this.inboxes[0]?.grant();
+  }
+
   /** Every read from now on throws `reason`. */
   break(reason: Error): void {
     for (const inbox of this.inboxes) inbox.break(reason);
