@@ -109,6 +109,11 @@ export function api(first: unknown, second?: unknown): unknown {
     return Reflect.apply(handler as () => unknown, this, args);
   }
   const inputStream = markOf((options as ApiOptions).input, 'stream');
+  if (inputStream && markOf(handler, 'batch')) {
+    throw new TypeError(
+      'A batch() cannot take an io.stream(). Read the stream in a handler, and batch its items.',
+    );
+  }
   return mark(exposed, 'api', { ...options, inputStream, handler: handler as () => unknown });
 }
 

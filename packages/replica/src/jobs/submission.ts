@@ -8,6 +8,7 @@ import type { Route } from '@troupe/protocol/control/routes';
 import { type JobSettings, MAX_JOB_VALUE_BYTES } from '@troupe/protocol/jobs/settings';
 import { keyError } from '@troupe/router/route-errors';
 import type { SubmitOptions } from '@troupe/sdk/jobs/job';
+import { isStream } from '@troupe/shared/async/streams';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import { tracer } from '@troupe/shared/tracing/tracer';
 import { submitted } from '@troupe/store/jobs/job-moves';
@@ -67,6 +68,11 @@ export async function encodeJobValue(
   value: unknown,
   what: 'input' | 'result',
 ): Promise<Uint8Array> {
+  if (isStream(value)) {
+    throw new TypeError(
+      `The job's ${what} is a stream, which cannot be stored. Save it, and pass its address.`,
+    );
+  }
   const bytes = await encodeValue(value);
   // The encoding's own few bytes should not put a value of exactly the limit over it.
   if (bytes.length <= MAX_JOB_VALUE_BYTES + 1024) return bytes;
