@@ -36,8 +36,10 @@ onBothTransports('an upload whose replica goes', (transport) => {
     const [replica] = await cluster.settled('Counter', 1);
     const running = await begin(cluster, 'running');
     const waiting = send(cluster, 'waiting');
-    await eventually(async () => (await cluster.deployment('Counter')).queued === 1);
-    process.kill(replica!.pid!, 'SIGKILL');
+    await eventually(
+      async () => (await cluster.metrics()).value('troupe_deployment_queued_requests') === 1,
+    );
+    process.kill(replica!.pid, 'SIGKILL');
 
     await expectError(running.response, 502);
     waiting.body.end('678');
@@ -52,7 +54,7 @@ onBothTransports('an upload whose replica goes', (transport) => {
     await cluster.command(['restart', '--no-wait']);
     await eventually(async () => {
       const { replicas } = await cluster.deployment('Counter');
-      return replicas.some(({ id, state }) => id === old!.id && state === 'DRAINING');
+      return replicas.some(({ id, state }) => id === old!.id && state === 'STOPPING');
     });
     body.end('678');
     assert.equal(await (await response).json(), 8);

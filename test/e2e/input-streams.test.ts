@@ -7,7 +7,7 @@ import {
   expectError,
   fixture,
   Gate,
-  onBothTransports,
+  onEveryLane,
   residentBytes,
   useCluster,
 } from '../support/index.js';
@@ -19,7 +19,7 @@ const STEADY_READINGS = 8;
 
 const sha1 = (bytes: Uint8Array | string) => createHash('sha1').update(bytes).digest('hex');
 
-onBothTransports('input streams', (transport) => {
+onEveryLane('input streams', (transport) => {
   const cluster = useCluster({ transport, app: fixture('inputs/app.ts') });
   const post = (path: string, body: string | Uint8Array<ArrayBuffer>, headers = {}) =>
     cluster.fetch(path, { method: 'POST', body, headers });

@@ -4,7 +4,7 @@ class Counter {
   count = api({ input: io.stream() }, async (pieces) => {
     const { log } = context();
     let bytes = 0;
-    log.info('began', { pid: process.pid });
+    log.info('began');
     try {
       for await (const piece of pieces) {
         bytes += piece.length;
