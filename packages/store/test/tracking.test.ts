@@ -53,6 +53,7 @@ for (const kind of ['redis', 'lmdb', 'served'] as const) {
       const jobs = await store.jobs();
       const writes: [string | undefined, () => Promise<unknown>][] = [
         ['written', () => store.write('k', bytes('written'))],
+        ['saved', () => store.save(claim, bytes('saved'))],
         ['unlocked', () => store.unlock(claim, { value: bytes('unlocked') })],
         ['job', () => jobs.move([], 0, { claim, change: { value: bytes('job') } })],
         [undefined, () => store.write('k', undefined)],
