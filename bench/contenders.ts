@@ -19,7 +19,7 @@ export type Contender = Mode | 'ceiling' | 'moleculer' | 'ray';
 export interface Service {
   url: string;
   adminUrl: string;
-  /** Only over NATS. */
+  /** Only in a cluster. */
   redisUrl: string | undefined;
   /** From the command to the first good reply. */
   startMs: number;

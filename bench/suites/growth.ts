@@ -17,7 +17,7 @@ function row(title: string, [usual = [], tenfold = []]: number[][]): string[] {
   return [title, figure(a), figure(b), figure(b / a)];
 }
 
-/** The cost of each unit of work at the usual size and at ten times it, over NATS. */
+/** The cost of each unit of work at the usual size and at ten times it, in a cluster. */
 export async function measureGrowth({ rounds, seconds }: Settings): Promise<Findings> {
   const echo: Application = { module: 'apps/echo.ts' };
   const shortly = Math.ceil(seconds / 2);

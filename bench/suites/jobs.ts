@@ -50,7 +50,7 @@ export async function measureJobs(settings: Settings): Promise<Findings> {
     title,
     ...alone.map((cells) => cells[title] ?? ''),
   ]);
-  const second = table(['(target)', 'lmdb, embedded', 'Redis, over NATS'], rows);
+  const second = table(['(target)', 'lmdb, embedded', 'Redis, a cluster'], rows);
   return { markdown: `${await compareWithBullMq(settings)}\n\n${second}` };
 }
 

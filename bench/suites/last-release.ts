@@ -58,5 +58,5 @@ export async function compareWithLastRelease({ rounds, seconds }: Settings): Pro
     TITLES[row],
     ...MODES.map((mode) => figure(median(byMode[mode]))),
   ]);
-  return { markdown: table(['this version ÷ the last release', 'embedded', 'over NATS'], rows) };
+  return { markdown: table(['this version ÷ the last release', 'embedded', 'a cluster'], rows) };
 }

@@ -5,7 +5,7 @@ import { type Findings, median, table, verdict, withSpread } from '../figures.js
 const NAMES: Record<Contender, string> = {
   ceiling: 'bare node:http',
   embedded: 'Troupe, embedded',
-  nats: 'Troupe over NATS',
+  nats: 'Troupe, a cluster',
   moleculer: 'Moleculer over NATS',
   ray: 'Ray Serve',
 };
@@ -77,7 +77,7 @@ function targets(samples: Samples): string {
     return [title, cell('embedded', embedded), cell('nats', nats)];
   };
   return table(
-    ['ratio (target)', 'embedded', 'over NATS'],
+    ['ratio (target)', 'embedded', 'a cluster'],
     [
       line('JSON echo ÷ bare server', over('echo', 'ceiling'), '≥', 0.55, 0.55),
       line('JSON echo ÷ Moleculer', over('echo', 'moleculer'), '≥', undefined, 2),

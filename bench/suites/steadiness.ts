@@ -27,7 +27,7 @@ export async function measureSteadiness(settings: Settings): Promise<Findings> {
       await measurement('nats', settings),
     ]);
   }
-  return { markdown: table(['(target)', 'embedded', 'over NATS'], rows) };
+  return { markdown: table(['(target)', 'embedded', 'a cluster'], rows) };
 }
 
 function overload(mode: Mode, { seconds }: Settings): Promise<string> {
