@@ -20,6 +20,7 @@ class Front {
   batched = api(batch({ maxSize: 2 }, (inputs) => inputs));
   later = api(job((input) => input));
   model = api({ input: tensors, output: tensors }, (input) => input);
+  listen = api({ input: io.stream() }, () => {});
   crash = api(() => process.exit(1));
   fail = api(() => {
     throw new Error('on purpose');

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { METRICS } from '@troupe/shared/metrics/catalogue';
 import { GrpcClient } from '../e2e/grpc-client.js';
+import { SocketClient } from '../e2e/socket-client.js';
 import { type Cluster, eventually, type Metrics } from '../support/index.js';
 
 /** Waits for a scrape that has each of `names`. */
@@ -17,6 +18,7 @@ function scrapeWith(cluster: Cluster, names: readonly string[]): Promise<Metrics
 export async function describeMetrics(cluster: Cluster, prefix: string): Promise<string[]> {
   for (const api of ['count', 'batched', 'later', 'fail'])
     await cluster.post(`${prefix}/${api}`, 1);
+  await SocketClient.open(`${cluster.url}${prefix}/listen`);
   const grpc = new GrpcClient(cluster.grpcAddress);
   await grpc.start({ api_name: 'count' });
   grpc.close();

@@ -11,6 +11,7 @@ export interface ServerFlags {
   maxBodyBytes: number;
   sendTimeoutMs: number;
   receiveTimeoutMs: number;
+  maxWebsockets: number;
   corsOrigin?: string[];
   trustProxy?: string;
   workers: number;
@@ -151,6 +152,12 @@ function serverFlags(): Record<Role | 'all', Option[]> {
         'end an upload that sends no bytes for this long',
         30_000,
         timeoutMs,
+      ),
+      flag(
+        '--max-websockets <n>',
+        'the most WebSockets that one proxy process holds',
+        16_384,
+        wholeNumber(0, 2 ** 20),
       ),
       flag(
         '--cors-origin <origin>',

@@ -16,8 +16,17 @@ export function timedOut({ deployment }: Route): ServeError {
   return new ServeError(504, `${deployment} did not answer in time.`);
 }
 
+const losses = new WeakSet<Error>();
+
 export function replicaLost({ deployment }: Route): ServeError {
-  return new ServeError(502, `A replica of ${deployment} was lost. The call may have run.`);
+  const error = new ServeError(502, `A replica of ${deployment} was lost. The call may have run.`);
+  losses.add(error);
+  return error;
+}
+
+/** Tells it from a 502 that a handler threw, which has the same code. */
+export function isReplicaLoss(error: Error): boolean {
+  return losses.has(error);
 }
 
 export function cannotTakeStreams({ deployment }: Route): ServeError {

@@ -142,6 +142,7 @@ export class Roles {
       maxBodyBytes: flags.maxBodyBytes,
       sendTimeoutMs: flags.sendTimeoutMs,
       receiveTimeoutMs: flags.receiveTimeoutMs,
+      maxWebsockets: flags.maxWebsockets,
       drainDelayMs: flags.drainDelayMs,
       drainTimeoutMs: flags.drainTimeoutMs,
       corsOrigins: flags.corsOrigin ?? [],

@@ -45,7 +45,8 @@ export function serveApplication(exchange: Exchange, ingress: Ingress): void {
   }
   const verbs = job?.verbs ?? API_VERBS;
   if (isApi && !verbs.includes(request.method ?? '')) {
-    const message = `Use ${verbs.join(' or ')} for ${rootPath}/${job?.label ?? method}.`;
+    const ways = ingress.inputStreams.has(method) ? [...verbs, 'a WebSocket'] : verbs;
+    const message = `Use ${ways.join(' or ')} for ${rootPath}/${job?.label ?? method}.`;
     exchange.fail(new ServeError(405, message), ['allow', verbs.join(', ')]);
     return;
   }
@@ -61,7 +62,7 @@ export function serveApplication(exchange: Exchange, ingress: Ingress): void {
   }
 }
 
-function queryOf(
+export function queryOf(
   { admission, request, search }: Exchange,
   method: string,
   path: string,

@@ -17,6 +17,7 @@ import type { LastEvent } from './templated-errors.js';
 
 /** What nginx records for a client that left before its answer. */
 const CLIENT_LEFT = 499;
+const SWITCHING_PROTOCOLS = 101;
 
 /** One HTTP request and its response: the body, the answer, the metrics, and the one clean-up. */
 export class Exchange {
@@ -30,6 +31,8 @@ export class Exchange {
   corsHeaders: string[] | undefined = undefined;
   errorFormat: ErrorFormat = troupeErrorFormat;
   lastEvent: LastEvent | undefined = undefined;
+  /** It has become a WebSocket, whose owner closes it. */
+  isUpgraded = false;
   readonly #startedAt = performance.now();
   #metrics: RouteMetrics | undefined = undefined;
   /** The size of a whole response, which counts as unsent until the exchange closes. */
@@ -65,11 +68,17 @@ export class Exchange {
     this.body = RequestBody.read(this, onBody);
   }
 
-  /** Starts the response. `own` holds names and values in turn, and may be added to. */
-  writeHead(status: number, own: string[]): void {
+  /** With the application's headers and the request's id. It may add to `own` itself. */
+  withAddedHeaders(own: string[]): string[] {
     const added = this.admission.responseHeaders;
     const headers = added ? mergeResponseHeaders(own, added) : own;
     headers.push('x-request-id', this.admission.requestId);
+    return headers;
+  }
+
+  /** Starts the response. `own` holds names and values in turn, and may be added to. */
+  writeHead(status: number, own: string[]): void {
+    const headers = this.withAddedHeaders(own);
     if (this.gateway.draining) headers.push('connection', 'close');
     const cors = this.corsHeaders;
     this.response.writeHead(status, cors ? mergeCorsHeaders(headers, cors) : headers);
@@ -126,7 +135,8 @@ export class Exchange {
     const { admission, response } = this;
     admission.close();
     this.gateway.replies.release(this.reader, this.#replyBytes);
-    const sentStatus = response.headersSent ? response.statusCode : CLIENT_LEFT;
+    const otherStatus = this.isUpgraded ? SWITCHING_PROTOCOLS : CLIENT_LEFT;
+    const sentStatus = response.headersSent ? response.statusCode : otherStatus;
     const seconds = (performance.now() - this.#startedAt) / 1000;
     this.#metrics?.record(this.#cutBy?.status ?? sentStatus, seconds);
     if (admission.span) endHttpSpan(admission.span, sentStatus, this.#cutBy);
@@ -146,7 +156,7 @@ export class Exchange {
 }
 
 /** A client may send `http://host/path`, and dot segments must not reach past a route's prefix. */
-function originForm(url: string): string {
+export function originForm(url: string): string {
   if (url[0] === '/' && !/\/(\.|%2e)|\\/i.test(url)) return url;
   const parsed = URL.parse(url[0] === '/' ? `http://host${url}` : url);
   return parsed ? parsed.pathname + parsed.search : url;

@@ -7,6 +7,7 @@ import { MAX_UPLOAD_MS } from '../limits/client-limits.js';
 import type { Reader } from '../limits/reply-budget.js';
 import { StallMeter, sendTimedOut } from '../limits/stalls.js';
 import { Exchange } from './exchange.js';
+import { giveUpSocket } from './upgrade.js';
 
 /** One client's socket: its open exchanges, and the watch on whether it keeps reading and sending. */
 export class HttpConnection implements Reader, Peer {
@@ -35,6 +36,14 @@ export class HttpConnection implements Reader, Peer {
     this.exchanges.push(exchange);
     response.on('finish', this.#finishOldest);
     return exchange;
+  }
+
+  /** Its one exchange has become a WebSocket, and may outlive the connection. */
+  upgraded(): void {
+    for (const exchange of this.exchanges.splice(0)) {
+      exchange.isUpgraded = true;
+      giveUpSocket(exchange.response, this.socket);
+    }
   }
 
   sweep(elapsedMs: number): void {

@@ -6,11 +6,14 @@ import { listen } from '@troupe/shared/process/listen';
 import type { Gateway } from '../gateway.js';
 import { MAX_CONNECTIONS } from '../limits/client-limits.js';
 import { startSweeping } from '../limits/sweeper.js';
+import type { OpenSockets } from '../websocket/open-sockets.js';
+import { socketRouteOf } from '../websocket/socket-route.js';
 import { serveApplication } from './application-routes.js';
 import { corsFor } from './cors.js';
 import type { Exchange } from './exchange.js';
 import { HttpConnection } from './http-connection.js';
 import { serveOwnRoute } from './own-routes.js';
+import { responseBeforeUpgrade, upgradingOnly } from './upgrade.js';
 
 /** Longer than the 60 s after which load balancers drop idle connections, so they close first. */
 const KEEP_ALIVE_MS = 90_000;
@@ -24,6 +27,7 @@ export interface HttpSettings {
   host: string;
   port: number;
   corsOrigins: readonly string[];
+  maxWebsockets: number;
 }
 
 export class HttpServer {
@@ -32,15 +36,25 @@ export class HttpServer {
   readonly #sweeper: NodeJS.Timeout;
   /** At least as many as the requests that wait behind another on their connection. */
   #pipelined = 0;
+  /** Loaded for the first WebSocket. */
+  #sockets: OpenSockets | undefined;
+  #isDraining = false;
 
   constructor(
     private readonly gateway: Gateway,
     private readonly settings: HttpSettings,
   ) {
     const receive = this.#receive.bind(this);
-    this.#server = createServer(TIMEOUTS, receive)
+    // Only at the head of its connection, since the socket must not be taken from another response.
+    const IncomingMessage = upgradingOnly(
+      (request) =>
+        this.#connections.get(request.socket)?.exchanges.length === 0 &&
+        socketRouteOf(request, gateway) !== undefined,
+    );
+    this.#server = createServer({ ...TIMEOUTS, IncomingMessage }, receive)
       // So that an oversized upload is refused before it is sent.
       .on('checkContinue', receive)
+      .on('upgrade', (request, _socket, head) => this.#upgrade(request, head))
       .on('connection', (socket: Socket) => this.#accept(socket));
     this.#sweeper = startSweeping(gateway.limits, (elapsedMs) => this.#sweep(elapsedMs));
   }
@@ -55,16 +69,19 @@ export class HttpServer {
    * closes, so that clients which keep sending cannot hold up the exit, and later requests finish.
    */
   async drain(): Promise<void> {
+    this.#isDraining = true;
+    this.#sockets?.drain();
     const earlier = this.#running();
     while (earlier.some((exchange) => !exchange.admission.closed)) await sleep(DRAIN_CHECK_MS);
     this.#server.close();
-    while (this.#running().length > 0) await sleep(DRAIN_CHECK_MS);
+    while (this.#running().length > 0 || this.#sockets?.size) await sleep(DRAIN_CHECK_MS);
   }
 
   close(): void {
     clearInterval(this.#sweeper);
     const stopped = new ServeError(503, 'The proxy stopped (--drain-timeout-ms).');
     for (const connection of this.#connections.values()) connection.close(stopped);
+    this.#sockets?.close();
     this.#server.close();
     this.#server.closeAllConnections();
   }
@@ -84,6 +101,7 @@ export class HttpServer {
   }
 
   #sweep(elapsedMs: number): void {
+    this.#sockets?.sweep(elapsedMs);
     this.#pipelined = 0;
     for (const connection of this.#connections.values()) {
       connection.sweep(elapsedMs);
@@ -107,6 +125,28 @@ export class HttpServer {
     } catch (error) {
       exchange.fail(error);
     }
+  }
+
+  #upgrade(request: IncomingMessage, head: Buffer): void {
+    const { socket } = request;
+    const connection = this.#connections.get(socket);
+    const route = socketRouteOf(request, this.gateway);
+    if (!connection || !route) return void socket.destroy();
+    if (head.length > 0) socket.unshift(head);
+    const exchange = connection.begin(request, responseBeforeUpgrade(request, socket));
+    import('../websocket/open-sockets.js')
+      .then(({ OpenSockets }) => {
+        if (!this.#sockets) {
+          this.#sockets = new OpenSockets(this.settings);
+          if (this.#isDraining) this.#sockets.drain();
+        }
+        if (exchange.admission.closed) return;
+        this.#sockets.serve(exchange, route, () => {
+          connection.upgraded();
+          this.#connections.delete(socket);
+        });
+      })
+      .catch((error: unknown) => exchange.fail(error));
   }
 
   #hasRoomToPipeline(): boolean {

@@ -2,8 +2,8 @@
 export const SLICE_BYTES = 256 * 1024;
 
 export interface Outlet {
-  /** Calls `done` when the bytes have left the process, in the order of the writes. */
-  write(slice: Uint8Array, done: (error?: Error | null) => void): void;
+  /** Calls `done` when the bytes have left the process, in order. `isLast` ends a chunk. */
+  write(slice: Uint8Array, done: (error?: Error | null) => void, isLast: boolean): void;
   /** All of one chunk has left. */
   sent(chunk: Uint8Array): void;
   /** `write`, or the last step, threw. */
@@ -79,7 +79,7 @@ export class SlicedWriter {
   #handOver(slice: Uint8Array, completes: Uint8Array | undefined): void {
     this.#pending.push({ length: slice.length, completes });
     this.pendingBytes += slice.length;
-    this.outlet.write(slice, this.#written);
+    this.outlet.write(slice, this.#written, completes !== undefined);
   }
 
   readonly #written = (error?: Error | null): void => {

@@ -38,6 +38,7 @@ export const METRICS = {
   ),
   httpRequests: counter('http_requests_total', 'HTTP requests that proxies answered.'),
   httpDuration: histogram('http_request_duration_seconds', 'Time to the end of an HTTP response.'),
+  webSockets: gauge('websockets', 'WebSockets that proxies have open.'),
   grpcRequests: counter('grpc_requests_total', 'gRPC calls that proxies answered.'),
   grpcDuration: histogram('grpc_request_duration_seconds', 'Time to answer a gRPC call.'),
   links: gauge('links', 'Open links from proxies and replicas to replicas, by lane.'),
