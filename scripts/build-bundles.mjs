@@ -3,7 +3,13 @@
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { build } from 'esbuild';
-import { dependencyRules, LIBRARIES, licencesOf } from './build-dependencies.mjs';
+import {
+  dependencyRules,
+  LIBRARIES,
+  licencesOf,
+  NATIVE_PARTS,
+  prefixBuiltins,
+} from './build-dependencies.mjs';
 import { ROOT } from './root.mjs';
 
 /** The processes that start often. Each is a script, `name.cjs`, and a launcher, `name.js`. */
@@ -13,6 +19,7 @@ const PROGRAMS = {
   'read-manifest': 'packages/replica/src/loading/read-manifest.ts',
 };
 const LAUNCHER = 'packages/shared/src/process/launcher.ts';
+const TSX = 'packages/replica/src/loading/compiler/tsx-parts.ts';
 const MODULES = {
   index: 'packages/sdk/src/index.ts',
   node: 'packages/sdk/src/node/index.ts',
@@ -38,6 +45,12 @@ const AS_SCRIPTS = {
 
 const require = createRequire(import.meta.url);
 
+/** One other character, even in a comment, would double a script's memory and slow its reading. */
+function inAscii({ path, text }) {
+  const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return { path, text: text.replace(/[\u0080-\uffff]/g, escaped) };
+}
+
 /** Returns the files to write in `outdir`, each as a `path` and a `text`. */
 export async function buildBundles(outdir) {
   const bundle = (options) =>
@@ -56,7 +69,12 @@ export async function buildBundles(outdir) {
   const libraries = LIBRARIES.map((name) => [`libraries/${name}`, require.resolve(name)]);
   const [programs, bundled, launcher, modules, client] = await Promise.all([
     bundle({ ...AS_SCRIPTS, entryPoints: PROGRAMS, plugins: [dependencyRules] }),
-    bundle({ ...AS_SCRIPTS, entryPoints: Object.fromEntries(libraries) }),
+    bundle({
+      ...AS_SCRIPTS,
+      entryPoints: { ...Object.fromEntries(libraries), 'libraries/tsx': TSX },
+      external: NATIVE_PARTS,
+      plugins: [prefixBuiltins],
+    }),
     bundle({ ...asModules, entryPoints: [LAUNCHER] }),
     bundle({ ...asModules, entryPoints: MODULES }),
     // The client runs in browsers too. On this platform, importing a Node.js module is an error.
@@ -70,8 +88,7 @@ export async function buildBundles(outdir) {
     Object.keys(metafile.inputs),
   );
   return [
-    ...programs.outputFiles,
-    ...bundled.outputFiles,
+    ...[...programs.outputFiles, ...bundled.outputFiles].map(inAscii),
     ...Object.keys(PROGRAMS).map((name) => ({
       path: join(outdir, `${name}.js`),
       text: (name === 'troupe' ? SHEBANG : '') + launcher.outputFiles[0].text,

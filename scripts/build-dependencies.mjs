@@ -16,17 +16,29 @@ const INLINED = ['p-map', 'path-to-regexp', 'zod'];
 /**
  * Each becomes one script in dist/libraries, which the launcher prefers to the installed package:
  * finding and compiling their hundreds of files would be most of a start. Never list one that has
- * native code, or state that users share, as prom-client and OpenTelemetry do.
+ * state that users share, as prom-client and OpenTelemetry do.
  */
-export const LIBRARIES = ['commander', 'ioredis', 'nats', 'pino', 'yaml'];
+export const LIBRARIES = [
+  'commander',
+  'get-tsconfig',
+  'ioredis',
+  'msgpackr',
+  'nats',
+  'pino',
+  'yaml',
+];
+
+/** What those scripts, and tsx's, import that has native code. It is loaded from where it is installed. */
+export const NATIVE_PARTS = ['esbuild', 'msgpackr-extract'];
 
 /**
- * An `import` of a package that is not inlined would move to the top of the bundle. So it becomes a
- * `require`, which runs only when its importer does.
+ * In an ES module, an `import` of a package that is not inlined would move to the top of the bundle.
+ * So it becomes a `require`, which runs only when its importer does, as it is in a script anyway.
  */
 export const dependencyRules = {
   name: 'dependency-rules',
   setup(bundler) {
+    const isScript = bundler.initialOptions.format === 'cjs';
     bundler.onResolve({ filter: /^[^./]/ }, ({ path, kind, namespace }) => {
       if (kind === 'entry-point' || path.startsWith('@troupe/')) return undefined;
       const [name] = /^(@[^/]+\/)?[^/]+/.exec(path);
@@ -34,12 +46,25 @@ export const dependencyRules = {
       if (!isBuiltin(path) && !(name in dependencies)) {
         return { errors: [{ text: `Add ${name} to "dependencies" in the root package.json.` }] };
       }
-      const staysAsItIs = namespace === 'required' || kind === 'dynamic-import';
+      const staysAsItIs = isScript || namespace === 'required' || kind === 'dynamic-import';
       return staysAsItIs ? { external: true } : { path, namespace: 'required' };
     });
     bundler.onLoad({ filter: /./, namespace: 'required' }, ({ path }) => ({
       contents: `module.exports = require(${JSON.stringify(path)});`,
     }));
+  },
+};
+
+/**
+ * For the libraries. One may load after the application's hooks are in place, and under a `baseUrl`
+ * those would take a bare `util` for the project's own util.ts.
+ */
+export const prefixBuiltins = {
+  name: 'prefix-builtins',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^[a-z][^:]*$/ }, ({ path }) =>
+      isBuiltin(path) ? { path: `node:${path}`, external: true } : undefined,
+    );
   },
 };
 

@@ -7,5 +7,5 @@ const dist = fileURLToPath(new URL('..', import.meta.url));
 // Troupe's own entries install the hooks themselves, once their imports are out of the way.
 if (!isMainThread || !process.argv[1]?.startsWith(dist)) {
   const { installHooks } = await import('../resolve-hook.js');
-  await installHooks(process.argv[1] ?? '');
+  installHooks(process.argv[1] ?? '');
 }

@@ -3,7 +3,6 @@ import type { Feature } from '@troupe/protocol/control/features';
 import type { ApiManifest, DeploymentManifest } from '@troupe/protocol/control/manifest';
 import { usesOpenIo } from '@troupe/protocol/control/open-io';
 import { MAX_JOB_NAME_LENGTH } from '@troupe/protocol/jobs/settings';
-import { makeHandle } from '@troupe/router/handle';
 import { shapeOf } from '@troupe/sdk/io/shape';
 import { markOf, type StreamMark } from '@troupe/sdk/marks';
 import { declaredNeeds } from '@troupe/sdk/needs';
@@ -12,17 +11,13 @@ import type { Method } from '../calls/methods.js';
 import { methodsOf, unwrapApi } from '../calls/methods.js';
 import type { Blueprint } from './graph.js';
 
-function inertHandle(deployment: string): object {
-  const router = (): never => {
-    throw new OperatorError(`A constructor called ${deployment}. Call handles from setup() on.`);
-  };
-  return makeHandle({ deployment, router, watches: router, caller: () => undefined });
-}
-
 /** Constructs the deployment, with no `setup()`, to learn its methods. */
-export function describeDeployment(blueprint: Blueprint): DeploymentManifest {
+export function describeDeployment(
+  blueprint: Blueprint,
+  handles: Record<string, object> = {},
+): DeploymentManifest {
   const { name, options, dependencies, middleware } = blueprint;
-  const methods = methodsOf(blueprint.construct(inertHandle));
+  const methods = methodsOf(blueprint.construct((callee) => handles[callee] as object));
   const apis = [...methods].flatMap(([field, method]) => describeApi(field, method));
   const batches = [...methods].flatMap(([method, implementation]) => {
     const batch = markOf(unwrapApi(implementation), 'batch');

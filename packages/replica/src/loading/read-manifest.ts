@@ -12,6 +12,7 @@ import { reportHelpers } from '../process/report-helpers.js';
 import { describeDeployment } from './describe-deployment.js';
 import { describeUserError } from './describe-error.js';
 import { hideParent } from './hide-parent.js';
+import { inertHandle } from './inert-handle.js';
 import { loadApplication } from './load-application.js';
 import { withAdvice } from './loading-advice.js';
 import { StandInEnv } from './stand-in-env.js';
@@ -31,7 +32,9 @@ async function answer(question: ManifestQuestion): Promise<ManifestAnswer> {
   for (const blueprint of graph.deployments.values()) {
     process.env = { ...inherited };
     await standIn.add({ ...blueprint.options?.env, ...question.env[blueprint.name] });
-    deployments.push(describeDeployment(blueprint));
+    const handles: Record<string, object> = Object.create(null);
+    for (const callee of blueprint.dependencies) handles[callee] = await inertHandle(callee);
+    deployments.push(describeDeployment(blueprint, handles));
   }
   return { manifest: { ingress: graph.ingress, deployments } };
 }

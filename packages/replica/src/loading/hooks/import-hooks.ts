@@ -3,6 +3,7 @@
 // Troupe, so that a lone file can import zod.
 //
 // Each hook comes twice: for `module.register`, which awaits, and for `module.registerHooks`.
+import { readFileSync } from 'node:fs';
 import type {
   LoadFnOutput,
   LoadHook,
@@ -17,7 +18,7 @@ import { compileWithOwnOptions, hasOwnOptions, siblingAliases } from './tsconfig
 
 type Question = [specifier: string, context: ResolveHookContext];
 
-const TROUPE_URL = pathToFileURL(builtFile('index.js')).href;
+export const TROUPE_URL = pathToFileURL(builtFile('index.js')).href;
 const PACKAGE_SPECIFIER = /^[\w@][^:]*$/;
 
 export function isTroupe(specifier: string): boolean {
@@ -73,21 +74,23 @@ export function resolveSync(
 }
 
 export const loadAsync: LoadHook = (url, context, next) =>
-  loadSibling(url, context) ?? next(url, context);
+  loadOurselves(url, context) ?? next(url, context);
 
 export function loadSync(
   url: string,
   context: LoadHookContext,
   next: (url: string, context: LoadHookContext) => LoadFnOutput,
 ): LoadFnOutput {
-  return loadSibling(url, context) ?? next(url, context);
+  return loadOurselves(url, context) ?? next(url, context);
 }
 
-/** A CommonJS file reaches patch-require.ts instead. */
-function loadSibling(url: string, context: LoadHookContext): LoadFnOutput | undefined {
+/** What tsx would get wrong, or scan for nothing. A CommonJS file reaches patch-require.ts instead. */
+function loadOurselves(url: string, context: LoadHookContext): LoadFnOutput | undefined {
+  if (!isImport(context) || !context.format?.startsWith('module')) return undefined;
   const file = pathOf(url);
-  if (!isImport(context) || !context.format?.startsWith('module') || !hasOwnOptions(file))
-    return undefined;
+  if (url === TROUPE_URL)
+    return { format: 'module', source: readFileSync(file), shortCircuit: true };
+  if (!hasOwnOptions(file)) return undefined;
   return { format: 'module', source: compileWithOwnOptions(file, 'esm'), shortCircuit: true };
 }
 

@@ -4,13 +4,13 @@ import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, extname } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { runScript } from '@troupe/shared/process/code-cache';
+import { builtFile } from '@troupe/shared/process/installation';
 import type { Loader } from 'esbuild';
 import type { TsConfigResult } from 'get-tsconfig';
+import { compileOnce } from '../compiler/esbuild.js';
 
-/** `import()` will not do for these two, because `require` cannot wait. */
-const load = createRequire(import.meta.url);
-const esbuild = (): typeof import('esbuild') => load('esbuild');
-const tsconfigs = (): typeof import('get-tsconfig') => load('get-tsconfig');
+type GetTsconfig = typeof import('get-tsconfig');
 
 const TYPESCRIPT_FILE = /\.([cm]?ts|[jt]sx)$/;
 /** The options that change what code does, and not just how it is checked. */
@@ -24,6 +24,18 @@ const EMIT_OPTIONS = [
 
 const byFolder = new Map<string, TsConfigResult | null>();
 const readFiles = new Map<string, string>();
+let library: GetTsconfig | undefined;
+
+/** `import()` will not do, because `require` cannot wait. */
+function tsconfigs(): GetTsconfig {
+  const url = import.meta.url;
+  library ??= runScript(
+    builtFile('libraries/get-tsconfig.cjs'),
+    createRequire(url),
+    url,
+  ) as GetTsconfig;
+  return library;
+}
 
 export function isTypeScript(file: string): boolean {
   return TYPESCRIPT_FILE.test(file);
@@ -66,7 +78,7 @@ export function hasOwnOptions(file: string): boolean {
 export function compileWithOwnOptions(file: string, format: 'esm' | 'cjs'): string {
   const { compilerOptions } = siblingTsconfig(file)?.config ?? {};
   const meta = { url: pathToFileURL(file).href, filename: file, dirname: dirname(file) };
-  return esbuild().transformSync(readFileSync(file), {
+  return compileOnce(readFileSync(file), {
     format,
     loader: extname(file).replace(/^\.[cm]?/, '') as Loader,
     tsconfigRaw: JSON.stringify({ compilerOptions }),
@@ -76,5 +88,5 @@ export function compileWithOwnOptions(file: string, format: 'esm' | 'cjs'): stri
     sourcemap: 'inline',
     keepNames: true,
     define: format === 'cjs' ? { 'import.meta': JSON.stringify(meta) } : {},
-  }).code;
+  });
 }
