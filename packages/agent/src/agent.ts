@@ -23,6 +23,7 @@ import { Reaper } from './reaper.js';
 import { ReleaseFolders } from './releases/release-folders.js';
 import type { ReplicaSurroundings } from './replica-surroundings.js';
 import { drainCallersFirst, waitForHandover } from './shutdown.js';
+import type { Spare } from './spare.js';
 import { StartQueue } from './start-queue.js';
 import { Supervisor } from './supervisor.js';
 
@@ -32,6 +33,7 @@ export interface AgentSettings {
   stateDir: string;
   envFiles: readonly string[];
   launch: ReplicaSurroundings['launch'];
+  spare?: Spare | undefined;
 }
 
 /** Runs the replicas that the controller orders on this machine. With no controller, they run on. */
@@ -71,6 +73,7 @@ export class Agent implements Member {
       environments: new Environments(machine, log),
       launch,
       releases: new ReleaseFolders(stateDir, store, log),
+      spare: settings.spare,
       transport,
       starts: new StartQueue(availableParallelism()),
       reaper: new Reaper(launch.transport.kind === 'local' ? launch.transport.folder : undefined),

@@ -1,24 +1,22 @@
-import { type ChildProcess, fork } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import type { FromReplica, ToReplica } from '@troupe/protocol/agent/messages';
 import { finishesWithin } from '@troupe/shared/async/deferred';
-import { OperatorError } from '@troupe/shared/errors/operator-error';
-import { builtFile } from '@troupe/shared/process/installation';
-import { userCodeExecArgv } from '@troupe/shared/process/preload';
+import { type Birth, forkReplica } from './fork-replica.js';
 import { type OutputOptions, readOutput } from './output/output-reader.js';
 import type { Family, Reaper } from './reaper.js';
+import type { Spare } from './spare.js';
 
 /** A process that the replica started may hold its pipes open, so the wait for them is bounded. */
 const LAST_OUTPUT_WAITS = 10;
 const LAST_OUTPUT_WAIT_MS = 25;
 
 export interface ForkOptions {
-  projectFolder: string;
-  env: NodeJS.ProcessEnv;
+  birth: Birth;
   output: OutputOptions;
   reaper: Reaper;
+  spare: Spare | undefined;
   onMessage(message: FromReplica): void;
 }
 
@@ -42,21 +40,9 @@ export class ReplicaProcess {
   }
 
   static async fork(options: ForkOptions): Promise<ReplicaProcess> {
-    const { projectFolder, env, output } = options;
-    // The error of `fork` would name the Node.js binary as the thing that is missing.
-    if (!existsSync(projectFolder)) {
-      throw new OperatorError(`The project folder ${projectFolder} does not exist.`);
-    }
-    const family = options.reaper.newFamily(env);
-    const child = fork(builtFile('replica.js'), [output.fields.replica], {
-      cwd: projectFolder,
-      env: family.env,
-      execArgv: userCodeExecArgv(),
-      // A process group of its own: Ctrl-C must reach only the agent, which drains replicas in order.
-      detached: true,
-      stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
-    });
-    family.adopt(child);
+    const { birth, output, reaper, spare } = options;
+    const { child, family } =
+      spare?.take(birth) ?? forkReplica(birth, output.fields.replica, reaper);
     // Without a process id the fork has failed, and this rejects with the cause.
     if (child.pid === undefined) await once(child, 'spawn');
     return new ReplicaProcess(child, child.pid as number, family, options);

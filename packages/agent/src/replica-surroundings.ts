@@ -6,6 +6,7 @@ import type { Transport } from '@troupe/transport/transport';
 import type { Environments } from './environment/environments.js';
 import type { Reaper } from './reaper.js';
 import type { ReleaseFolders } from './releases/release-folders.js';
+import type { Spare } from './spare.js';
 import type { StartQueue } from './start-queue.js';
 
 /** What all the replicas of one agent share. */
@@ -17,6 +18,7 @@ export interface ReplicaSurroundings {
   releases: ReleaseFolders;
   starts: StartQueue;
   reaper: Reaper;
+  spare: Spare | undefined;
   transport: Pick<Transport, 'vouch'>;
   log: Logger;
   onRecord(record: LogRecord): void;

@@ -132,10 +132,10 @@ export class Supervisor {
     if (!this.#starting) return '';
     const { order, around } = this;
     const child = await ReplicaProcess.fork({
-      projectFolder,
-      env,
+      birth: { projectFolder, module: order.build.module, env },
       output: this.#log,
       reaper: around.reaper,
+      spare: around.spare,
       onMessage: (message) => {
         if (message.type === 'find_python') void this.#findPython(projectFolder, env);
         else this.#receive(message);

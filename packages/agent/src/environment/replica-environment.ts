@@ -7,13 +7,18 @@ import { messageOf } from '@troupe/shared/errors/thrown';
 /** These may hold passwords, and user code often prints its environment. */
 const WITHHELD = new Set(['TROUPE_TOKEN', 'TROUPE_NATS', 'TROUPE_REDIS']);
 
+/** The variables of a machine that its replicas get. */
+export function inheritedFrom(machine: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return Object.fromEntries(Object.entries(machine).filter(([name]) => !WITHHELD.has(name)));
+}
+
 /** The whole environment of a replica, given that of its machine. */
 export async function replicaEnvironment(
   inherited: NodeJS.ProcessEnv,
   { spec, gpus }: ReplicaOrder,
   node: { name: string; hasGpus: boolean },
 ): Promise<NodeJS.ProcessEnv> {
-  const env = Object.fromEntries(Object.entries(inherited).filter(([name]) => !WITHHELD.has(name)));
+  const env = inheritedFrom(inherited);
   // The controller counts this node's GPUs from 0, whichever of the machine's they are.
   const visible = inherited.CUDA_VISIBLE_DEVICES?.split(',').filter(Boolean);
   const devices = gpus.map((index) => visible?.[index] ?? index).join(',');

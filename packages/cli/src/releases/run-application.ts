@@ -1,11 +1,11 @@
 import { dirname, resolve } from 'node:path';
+import { Spare } from '@troupe/agent/spare';
 import { messageOf } from '@troupe/shared/errors/thrown';
 import { loadTargets, type Target, type TargetFlags } from '../config/load-targets.js';
 import type { ServerFlags } from '../flags.js';
-import { serveUntilStopped } from '../roles/serve-until-stopped.js';
 import { printBanner } from './banner.js';
 import { forgetBytecode } from './forget-bytecode.js';
-import { prepareInPlace } from './prepare-release.js';
+import { type Prepared, prepareInPlace } from './prepare-release.js';
 import { serveInPlace } from './serve-in-place.js';
 import { isCode, watchFiles } from './watch-files.js';
 
@@ -13,30 +13,45 @@ export interface RunFlags extends ServerFlags, TargetFlags {
   watch?: boolean;
 }
 
-export async function runApplication(file: string, flags: RunFlags): Promise<void> {
-  const targets = await loadTargets(file, flags);
-  // Begun now, so that the module loads while the roles start.
-  const first = prepareInPlace(targets);
-  first.catch(() => {});
+/** Releases on their way, and what ends the process that was started ahead for them. */
+interface Loading {
+  applications: Promise<Prepared[]>;
+  endSpare(): void;
+}
 
+export async function runApplication(file: string, flags: RunFlags): Promise<void> {
+  const spare = new Spare();
+  const load = (now: Target[], stamp?: string): Loading => {
+    const applications = prepareInPlace(now, stamp);
+    applications.catch(() => {});
+    return { applications, endSpare: spare.start(now[0] as Target) };
+  };
+  const targets = await loadTargets(file, flags);
+  // Begun now, so that the module loads and a replica boots while the roles do.
+  const first = load(targets);
+
+  const { serveUntilStopped } = await import('../roles/serve-until-stopped.js');
   await serveUntilStopped(flags, async (roles, watch) => {
     const { log } = roles;
     const admin = await roles.startController(false);
-    await roles.startAgent({ handOver: false });
+    await roles.startAgent({ handOver: false, spare });
     const proxy = await roles.startProxy();
     let saves = 0;
     let codeStamp = '';
     let announced = false;
 
-    async function rollOut(preparing: typeof first): Promise<void> {
-      const save = saves;
-      const applications = await preparing;
-      if (save !== saves) return;
-      await serveInPlace(admin.controller, applications, log);
-      if (!announced && admin.controller.leader) printBanner(applications, proxy.url, admin.url);
-      announced = true;
+    async function rollOut(loading: Loading, save: number, watched?: Promise<void>): Promise<void> {
+      try {
+        const [applications] = await Promise.all([loading.applications, watched]);
+        if (save !== saves) return;
+        await serveInPlace(admin.controller, applications, log);
+        if (!announced && admin.controller.leader) printBanner(applications, proxy.url, admin.url);
+        announced = true;
+      } finally {
+        loading.endSpare();
+      }
     }
-    if (!flags.watch) return watch(rollOut(first));
+    if (!flags.watch) return watch(rollOut(first, saves));
 
     const report = (error: unknown): void => {
       const kept = announced ? 'The running replicas go on serving.' : 'Waiting for a change.';
@@ -48,18 +63,19 @@ export async function runApplication(file: string, flags: RunFlags): Promise<voi
         (path) => path !== configFile && (sources.has(path) || isCode(path, watched)),
       );
       if (code.length === 0 && !paths.includes(configFile ?? '')) return;
-      saves++;
+      const save = ++saves;
       for (const path of code) forgetBytecode(path);
       // The config file is not code: a change to it restarts only what it must.
-      if (code.length > 0) codeStamp = `${saves}`;
+      if (code.length > 0) codeStamp = `${save}`;
       log.info('Reloading', { file: code[0] ?? configFile });
-      const reloading = loadTargets(file, flags).then(watchSources);
-      rollOut(reloading.then((now) => prepareInPlace(now, codeStamp))).catch(report);
+      loadTargets(file, flags)
+        .then((now) => rollOut(load(now, codeStamp), save, watchSources(now)))
+        .catch(report);
     });
     const sources = new Set<string>();
 
     /** After each save as well, because the save may have added an import. */
-    async function watchSources(now: Target[]): Promise<Target[]> {
+    async function watchSources(now: Target[]): Promise<void> {
       const { findExtent } = await import('@troupe/release/project/find-extent');
       const { requirementFiles } = await import('@troupe/release/python/requirements');
       watcher.add(now.map(({ projectFolder }) => projectFolder));
@@ -73,11 +89,10 @@ export async function runApplication(file: string, flags: RunFlags): Promise<voi
         for (const path of files) sources.add(path);
         watcher.add(folders, files);
       }
-      return now;
     }
 
     watcher.add([dirname(resolve(file))]);
     roles.onStop(watcher.stop);
-    rollOut(watchSources(targets).then(() => first)).catch(report);
+    rollOut(first, saves, watchSources(targets)).catch(report);
   });
 }

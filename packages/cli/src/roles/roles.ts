@@ -1,6 +1,7 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join, resolve } from 'node:path';
+import type { Spare } from '@troupe/agent/spare';
 import type { Election } from '@troupe/controller/election/election';
 import type { StoreSettings, TransportSettings } from '@troupe/protocol/agent/settings';
 import type { RunningProxy } from '@troupe/proxy/proxy';
@@ -119,14 +120,14 @@ export class Roles {
     return { controller: election, url: admin.url };
   }
 
-  async startAgent({ handOver }: { handOver: boolean }): Promise<void> {
+  async startAgent({ handOver, spare }: { handOver: boolean; spare?: Spare }): Promise<void> {
     const { Agent } = await import('@troupe/agent/agent');
     const { node = hostname(), resources = {}, logLevel, inspect = false, redis } = this.flags;
     if (redis) await this.#openStore();
     const store: StoreSettings = redis ? this.#storeSettings : { kind: 'served' };
     const launch = { transport: this.settings, store, logLevel, inspect };
     const envFiles = this.flags.envFile ?? [];
-    const settings = { node, resources, stateDir: this.#stateDir, envFiles, launch };
+    const settings = { node, resources, stateDir: this.#stateDir, envFiles, launch, spare };
     const agent = new Agent(settings, this.transport, () => this.#openStore(), this.log, this.sink);
     this.onStop(() => agent.stop(this.flags.handoverTimeoutMs, handOver));
   }

@@ -37,6 +37,8 @@ export type PythonAnswer =
   | { type: 'python_missing'; cause: string };
 
 export type ToReplica =
+  /** To a spare process, ahead of its launch: the module that it will be told to load. */
+  | { type: 'expect'; file: string }
   | { type: 'launch'; launch: Launch }
   | { type: 'spec'; spec: DeploymentSpec; release?: string | undefined }
   | { type: 'routes'; routes: Route[] }

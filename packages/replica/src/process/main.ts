@@ -12,6 +12,7 @@ import { tracer } from '@troupe/shared/tracing/tracer';
 import { openTransport } from '@troupe/transport/open-transport';
 import { describeUserError } from '../loading/describe-error.js';
 import { hideParent } from '../loading/hide-parent.js';
+import { expectModule } from '../loading/import-module.js';
 import { loadApplication } from '../loading/load-application.js';
 import { warningsFor } from '../loading/loading-advice.js';
 import { openInspector } from './post-mortem.js';
@@ -82,7 +83,8 @@ async function run(launch: Launch): Promise<void> {
 process.on('disconnect', () => process.exit(1));
 process.on('uncaughtException', (error) => exitWith('crashed', error));
 process.on('message', (message: ToReplica) => {
-  if (message.type !== 'launch') obey(message);
+  if (message.type === 'expect') expectModule(message.file);
+  else if (message.type !== 'launch') obey(message);
   else {
     run(message.launch).then(
       () => process.exit(0),
