@@ -12,6 +12,7 @@ import { compareWithLastRelease } from './suites/last-release.js';
 import { measureVoiceModel } from './suites/models.js';
 import { compareWithPeers } from './suites/peers.js';
 import { comparePython } from './suites/python.js';
+import { measureStart } from './suites/start.js';
 import { measureSteadiness } from './suites/steadiness.js';
 
 const PAGE = new URL('../docs/performance.md', import.meta.url);
@@ -26,6 +27,7 @@ const SUITES: Record<string, (settings: Settings) => Promise<Findings>> = {
   actors: measureActors,
   jobs: measureJobs,
   growth: measureGrowth,
+  start: measureStart,
   steadiness: measureSteadiness,
 };
 
