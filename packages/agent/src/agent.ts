@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { availableParallelism } from 'node:os';
 import { describeVersionMismatch, REPLICA_REPORT_PERIOD_MS } from '@troupe/protocol/agent/messages';
-import type { ApplicationRecord } from '@troupe/protocol/control/application';
+import { type ApplicationRecord, wantedReleases } from '@troupe/protocol/control/application';
 import type {
   AgentHello,
   AgentReport,
@@ -124,9 +124,9 @@ export class Agent implements Member {
       for (const replica of this.#replicas.values()) this.#route(replica);
     } else if (instruction.type === 'applications') {
       this.#applications = instruction.applications;
-      const releases = this.#applications.flatMap(({ current, next }) => [current, next]);
+      const releases = this.#applications.flatMap(wantedReleases);
       const builds = [...releases, ...this.#live.map(({ order }) => order)];
-      void this.#around.releases.prune(builds.flatMap((holder) => holder?.build.source ?? []));
+      void this.#around.releases.prune(builds.map(({ build }) => build.source));
     }
   }
 
@@ -155,9 +155,9 @@ export class Agent implements Member {
   }
 
   get #deployed(): Deployed[] {
-    const recorded = this.#applications.flatMap(({ name: application, current, next }) =>
-      [current, next].flatMap(
-        (one) => one?.deployments.map((spec) => ({ application, spec })) ?? [],
+    const recorded = this.#applications.flatMap((record) =>
+      wantedReleases(record).flatMap(({ deployments }) =>
+        deployments.map((spec) => ({ application: record.name, spec })),
       ),
     );
     return [...recorded, ...this.#live.map(({ order }) => order)];

@@ -11,7 +11,9 @@ import { addDeploy } from './commands/deploy.js';
 import { addInit } from './commands/init.js';
 import { addJobs } from './commands/jobs.js';
 import { addLogs } from './commands/logs.js';
+import { addPromote } from './commands/promote.js';
 import { addProxy } from './commands/proxy.js';
+import { addReleases } from './commands/releases.js';
 import { addRestart } from './commands/restart.js';
 import { addRollback } from './commands/rollback.js';
 import { addRun } from './commands/run.js';
@@ -32,6 +34,8 @@ const COMMANDS = {
     addScale,
     addLogs,
     addRestart,
+    addReleases,
+    addPromote,
     addRollback,
     addDelete,
     addActors,

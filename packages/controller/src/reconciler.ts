@@ -10,6 +10,7 @@ import { serveStore } from '@troupe/store/served-store';
 import type { Store } from '@troupe/store/store';
 import type { Listener, Transport } from '@troupe/transport/transport';
 import { Autoscaler, sumDemand } from './cluster/autoscaler.js';
+import { CanarySteps } from './cluster/canary-steps.js';
 import { Fleet } from './cluster/fleet.js';
 import { type MemberEvents, type MemberState, Members } from './cluster/members.js';
 import { Publisher } from './cluster/publisher.js';
@@ -17,6 +18,7 @@ import { jobDemand } from './decide/job-decisions.js';
 import type { Wait } from './decide/reconcile.js';
 import { type Policy, reconcile } from './decide/reconcile.js';
 import type { Observed } from './decide/world.js';
+import { Conclusions } from './desired/conclusions.js';
 import { Operations } from './desired/operations.js';
 import { Records, type Vault } from './desired/records.js';
 import { JobKeeper } from './jobs/job-keeper.js';
@@ -63,6 +65,8 @@ export class Reconciler implements MemberEvents {
   /** An agent has brought records that the store may lack. */
   unsynchronized = false;
   readonly #autoscaler: Autoscaler;
+  readonly #canarySteps = new CanarySteps();
+  readonly #conclusions: Conclusions;
   readonly #publisher: Publisher;
   readonly #startedAt = performance.now();
   readonly #listeners: Listener[] = [];
@@ -102,9 +106,9 @@ export class Reconciler implements MemberEvents {
       this.fleet,
       this.members,
       this.events,
-      this.jobs,
-      log,
     );
+    const { records, fleet, events, jobs } = this;
+    this.#conclusions = new Conclusions(records, vault, fleet, events, jobs, log);
     this.#autoscaler = new Autoscaler(this.fleet, this.events);
     this.#publisher = new Publisher(this.fleet, vault !== undefined);
   }
@@ -163,6 +167,7 @@ export class Reconciler implements MemberEvents {
       this.logs.add(logs);
       if (this.fleet.observe(id, replicas, draining, performance.now())) this.#planRound();
     }
+    if (report.steps) this.#canarySteps.hear(id, report.steps);
     if (this.#autoscaler.isAwaited(member)) {
       this.#sampleDemand();
       this.#planRound();
@@ -176,7 +181,8 @@ export class Reconciler implements MemberEvents {
 
   get #world(): Observed {
     const { agents, replicas, troubles } = this.fleet;
-    return { agents, replicas, troubles, autoscaled: this.#autoscaler.decisions };
+    const steps = this.#canarySteps.seen;
+    return { agents, replicas, troubles, autoscaled: this.#autoscaler.decisions, steps };
   }
 
   get #faults(): Problem[] {
@@ -200,7 +206,7 @@ export class Reconciler implements MemberEvents {
     if (samples && reachable && (hasProxy || hasJobs)) this.#sampleDemand();
     // A round runs only while some decision depends on the time, so an idle cluster costs nothing.
     const inFlux = this.records.all.some(
-      ({ next, removal }) => next || (removal && removal !== 'deleted'),
+      ({ next, canary, removal }) => next || canary || (removal && removal !== 'deleted'),
     );
     const inGrace = this.#ageMs < UNKNOWN_ROUTES_GRACE_MS + 2 * TICK_MS;
     if (samples || inFlux || inGrace || this.#waits.length > 0) this.#planRound();
@@ -236,13 +242,14 @@ export class Reconciler implements MemberEvents {
     const now = performance.now();
     const records = this.records.all;
     this.#autoscaler.update(records, undefined, now);
+    this.#canarySteps.update(records, now);
     const world = this.#world;
     const waits: Wait[] = [];
     for (const action of reconcile(records, world, now, this.settings)) {
       if (action.type === 'wait') waits.push(action);
       else if (action.type === 'start' || action.type === 'stop' || action.type === 'respec') {
         this.fleet.apply(action, now);
-      } else this.operations.conclude(action);
+      } else this.#conclusions.conclude(action);
     }
     this.#announceNewWaits(waits);
     const audience = this.members.all.filter((member) => this.#mayInstruct(member));

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { createLogger } from '@troupe/shared/log/logger';
 import { restarted, withRelease } from '../src/desired/changes.js';
+import { Conclusions } from '../src/desired/conclusions.js';
 import { Operations } from '../src/desired/operations.js';
 import { Records } from '../src/desired/records.js';
 import { EventLog } from '../src/observe/event-log.js';
@@ -82,20 +83,14 @@ describe('restarting', () => {
     const log = createLogger('error', () => {});
     const records = new Records(undefined, () => {});
     const { fleet } = new SimulatedCluster();
-    const [store, members]: any[] = [undefined, { all: [] }];
-    const operations = new Operations(
-      records,
-      undefined,
-      store,
-      fleet,
-      members,
-      new EventLog(log),
-      log,
-    );
+    const [store, members, jobs]: any[] = [undefined, { all: [] }];
+    const events = new EventLog(log);
+    const operations = new Operations(records, undefined, store, fleet, members, events);
+    const conclusions = new Conclusions(records, undefined, fleet, events, jobs, log);
     const { release: id } = await operations.deploy('app', release('v1', chain));
 
     const restarting = operations.restart('app', undefined, 'a');
-    operations.conclude({ type: 'promote', application: 'app', release: id });
+    conclusions.conclude({ type: 'promote', application: 'app', release: id });
     await restarting;
     const { current, next } = await records.change('app', (record) => record);
     assert.deepEqual([current, next?.id], [undefined, id]);

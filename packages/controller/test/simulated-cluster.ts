@@ -3,10 +3,12 @@ import type { DeploymentOptions } from '@troupe/protocol/control/options';
 import { makeRelease } from '@troupe/release/spec/make-release';
 import { shortHash } from '@troupe/shared/bytes/hash';
 import { createLogger } from '@troupe/shared/log/logger';
+import { CanarySteps } from '../src/cluster/canary-steps.js';
 import { Fleet } from '../src/cluster/fleet.js';
 import { reconcile } from '../src/decide/reconcile.js';
 import { ApplicationRouting } from '../src/decide/routing.js';
 import { stateOf } from '../src/decide/world.js';
+import { advanced } from '../src/desired/canaries.js';
 import { emptyRecord, failed, promoted, withRelease } from '../src/desired/changes.js';
 import { EventLog } from '../src/observe/event-log.js';
 
@@ -41,6 +43,8 @@ export class SimulatedCluster {
   steps: string[] = [];
   waits: any[] = [];
   readonly draining = new Set<string>();
+  readonly autoscaled = new Map<string, { target: number; reason: string }>();
+  readonly canarySteps = new CanarySteps();
   #now = 0;
 
   constructor(nodes: Record<string, Record<string, number>> = { a: {} }) {
@@ -51,7 +55,13 @@ export class SimulatedCluster {
 
   get world() {
     const { agents, replicas, troubles } = this.fleet;
-    return { agents, replicas, troubles, autoscaled: new Map() };
+    return {
+      agents,
+      replicas,
+      troubles,
+      autoscaled: this.autoscaled,
+      steps: this.canarySteps.seen,
+    };
   }
 
   get replicas() {
@@ -85,10 +95,12 @@ export class SimulatedCluster {
   }
 
   #decide(): void {
+    this.canarySteps.update([this.record], this.#now);
     const actions = reconcile([this.record], this.world, this.#now, { probationMs: 0 });
     this.waits = actions.filter(({ type }) => type === 'wait');
     for (const action of actions) {
       if (action.type === 'promote') this.record = promoted(this.record, action.release);
+      else if (action.type === 'advance') this.record = advanced(this.record);
       else if (action.type === 'fail') this.record = failed(this.record, action);
       else if (action.type !== 'wait' && action.type !== 'forget') {
         const { spec, build } =

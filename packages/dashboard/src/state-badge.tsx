@@ -11,6 +11,7 @@ const TONES: Record<State, 'good' | 'busy' | 'bad' | 'idle'> = {
   RUNNING: 'good',
   HEALTHY: 'good',
   DEPLOYING: 'busy',
+  CANARY: 'busy',
   UPDATING: 'busy',
   UPSCALING: 'busy',
   DOWNSCALING: 'busy',

@@ -14,6 +14,7 @@ export const WIRE_VERSION = 1;
  * - `changes`: a member takes an instruction as its change from the one before.
  * - `direct`: a link that it dials over NATS can move to a socket. `--direct off` withholds it.
  * - `actor-queue`: a replica refuses no small call of an actor as busy, so none overtakes another.
+ * - `canary`: a proxy splits requests between two releases, and reports how each fares.
  * - the rest are [features](./control/features.ts) that a deployment may use.
  */
 export const CAPABILITIES = [
@@ -29,6 +30,7 @@ export const CAPABILITIES = [
   'error-templates',
   'input-streams',
   'actor-queue',
+  'canary',
 ] as const;
 
 export type Capability = (typeof CAPABILITIES)[number];

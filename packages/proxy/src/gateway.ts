@@ -1,6 +1,7 @@
 import type { InputLimits } from '@troupe/protocol/call/input-stream';
 import type { Surface } from '@troupe/protocol/control/manifest';
 import type { IngressRoute, Route } from '@troupe/protocol/control/routes';
+import { Router } from '@troupe/router/router';
 import { Routers } from '@troupe/router/routers';
 import { RemoteError, ServeError } from '@troupe/shared/errors/serve-error';
 import { publicError, toError } from '@troupe/shared/errors/thrown';
@@ -9,6 +10,8 @@ import { METRICS } from '@troupe/shared/metrics/catalogue';
 import { Recorder } from '@troupe/shared/metrics/recorder';
 import type { Transport } from '@troupe/transport/transport';
 import { TrustedProxies } from './admission/trusted-proxies.js';
+import { Canaries } from './canary/canaries.js';
+import type { Split } from './canary/split.js';
 import type { BodyBudget } from './limits/body-budget.js';
 import { makeBudgets } from './limits/budgets.js';
 import type { ClientLimits } from './limits/client-limits.js';
@@ -31,6 +34,8 @@ export interface Ingress {
   /** Its first replicas have started. Before that, calls wait. */
   ready: boolean;
   route: Route;
+  /** Set while a canary takes requests. `Admission.choose` then gives the side for each. */
+  split: Split | undefined;
 }
 
 /** What every protocol of one proxy shares: the applications, the limits and the metrics. */
@@ -40,6 +45,7 @@ export class Gateway {
   draining = false;
   /** Protocols reach these only through an `Admission`. */
   readonly routers: Routers;
+  readonly canaries: Canaries;
   readonly bodies: BodyBudget;
   readonly replies: ReplyBudget;
   readonly recorder = new Recorder();
@@ -65,6 +71,7 @@ export class Gateway {
   ) {
     // By application, so that its queue outlives a release whose ingress has another name.
     this.routers = new Routers(transport, onStarved, (route) => route.application);
+    this.canaries = new Canaries((route) => new Router(route, transport, onStarved));
     const { bodies, replies } = makeBudgets(limits.maxBodyBytes);
     this.bodies = bodies;
     this.replies = replies;
@@ -91,19 +98,8 @@ export class Gateway {
 
   update(routes: readonly IngressRoute[]): void {
     this.routers.update(routes.map(({ route }) => route));
-    this.ingresses = routes
-      .map((ingress) => ({
-        ...ingress,
-        application: ingress.route.application,
-        rootPath: ingress.routePrefix === '/' ? '' : ingress.routePrefix,
-        apiNames: new Set(ingress.surface.apis.map(({ name }) => name)),
-        jobNames: new Set(ingress.surface.apis.flatMap(({ name, job }) => (job ? [name] : []))),
-        inputStreams: new Map(
-          ingress.surface.apis.flatMap(({ name, inputStream }) =>
-            inputStream ? [[name, inputStream]] : [],
-          ),
-        ),
-      }))
+    this.ingresses = this.canaries
+      .update(routes)
       .sort((a, b) => b.rootPath.length - a.rootPath.length);
     this.#informed = true;
     this.#hasHadRoutes ||= routes.some(({ ready }) => ready);

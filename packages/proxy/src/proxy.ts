@@ -60,8 +60,12 @@ export async function startProxy(
 
   const id = `proxy-${randomBytes(4).toString('hex')}`;
   const series = new SeriesTable();
-  const measure = async (): Promise<void> =>
-    series.setAll([...linkSeries(transport), ...(await gateway.recorder.read())]);
+  const { canaries } = gateway;
+  const measure = async (): Promise<void> => {
+    const recorded = await Promise.all([gateway.recorder.read(), canaries.metrics.read()]);
+    series.setAll([...linkSeries(transport), ...recorded.flat()]);
+    series.remove((one) => canaries.metrics.hasForgotten(one));
+  };
   membership = new Membership(transport, {
     measure,
     hello: (epoch) => ({
@@ -73,7 +77,8 @@ export async function startProxy(
     }),
     report: (first) => ({
       type: 'report',
-      demand: gateway.routers.takeDemand(),
+      demand: [...gateway.routers.takeDemand(), ...canaries.takeDemand()],
+      steps: canaries.reports(),
       series: series.collect(first),
       ...faultsOf(transport),
     }),

@@ -1,5 +1,5 @@
 import type { Counter, Recorder } from '@troupe/shared/metrics/recorder';
-import type { Definition } from '@troupe/shared/metrics/series';
+import type { Definition, Labels } from '@troupe/shared/metrics/series';
 
 /** Counts and times the requests of one route. */
 export interface RouteMetrics {
@@ -20,29 +20,31 @@ export class RequestMetrics {
   of(application: string, route: string): RouteMetrics {
     const known = this.#byApplication.get(application)?.get(route);
     if (known) return known;
-    const metrics = this.#bind(application, route);
+    const labels = { application, route };
+    const metrics = bindRequestMetrics(this.recorder, this.requests, this.duration, labels);
     const routes = this.#byApplication.get(application) ?? new Map();
     this.#byApplication.set(application, routes.set(route, metrics));
     return metrics;
   }
+}
 
-  #bind(application: string, route: string): RouteMetrics {
-    const duration = this.recorder.histogram(this.duration, { application, route });
-    const byStatus = new Map<number | string, Counter>();
-    return {
-      record: (status, seconds) => {
-        let requests = byStatus.get(status);
-        if (!requests) {
-          requests = this.recorder.counter(this.requests, {
-            application,
-            route,
-            status: `${status}`,
-          });
-          byStatus.set(status, requests);
-        }
-        requests.inc();
-        duration.observe(seconds);
-      },
-    };
-  }
+export function bindRequestMetrics(
+  recorder: Recorder,
+  requests: Definition,
+  duration: Definition,
+  labels: Labels,
+): RouteMetrics {
+  const durations = recorder.histogram(duration, labels);
+  const byStatus = new Map<number | string, Counter>();
+  return {
+    record(status, seconds) {
+      let counter = byStatus.get(status);
+      if (!counter) {
+        counter = recorder.counter(requests, { ...labels, status: `${status}` });
+        byStatus.set(status, counter);
+      }
+      counter.inc();
+      durations.observe(seconds);
+    },
+  };
 }

@@ -1,11 +1,13 @@
 import { networkInterfaces } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { AdminRequest } from '@troupe/controller/admin/admin-request';
-import type { Release } from '@troupe/protocol/control/application';
+import type { Provenance, Release } from '@troupe/protocol/control/application';
+import type { CanaryPlan } from '@troupe/protocol/control/canary';
 import { FEATURES } from '@troupe/protocol/control/features';
 import type {
   ClusterStatus,
   LogPage,
+  ReleaseSummary,
   RolloutAnswer,
   ScaleRequest,
 } from '@troupe/protocol/control/status';
@@ -30,6 +32,11 @@ type Send = (request: AdminRequest) => Promise<HttpAnswer>;
 export class ControllerUnavailable extends OperatorError {}
 
 class ReplyLost extends ControllerUnavailable {}
+
+export interface DeployRequest extends Provenance {
+  initial?: boolean | undefined;
+  canary?: CanaryPlan | undefined;
+}
 
 const segment = encodeURIComponent;
 
@@ -84,11 +91,31 @@ export class AdminClient implements BlobTarget {
     return this.request('PUT', `/api/blobs/${hash}`, bytes);
   }
 
-  async deploy(application: string, release: Release, initial: boolean): Promise<RolloutAnswer> {
+  async deploy(
+    application: string,
+    release: Release,
+    { canary, ...facts }: DeployRequest,
+  ): Promise<RolloutAnswer> {
     const [feature] = release.deployments.flatMap(({ uses }) => uses ?? []);
     if (feature) await this.requireUpgraded(`run ${FEATURES[feature].title}`);
-    const path = `/api/applications/${segment(application)}${initial ? '?initial' : ''}`;
-    return this.request('PUT', path, release);
+    const path = `/api/applications/${segment(application)}`;
+    const query = new URLSearchParams();
+    for (const [name, value] of Object.entries(facts)) if (value) query.set(name, `${value}`);
+    return canary
+      ? this.request('PUT', `${path}/canary?${query}`, { release, ...canary })
+      : this.request('PUT', `${path}?${query}`, release);
+  }
+
+  /** Leave `release` out only where there is no canary: the controller then says so. */
+  promote(application: string, release: string | undefined, to?: number): Promise<RolloutAnswer> {
+    const query = new URLSearchParams(release === undefined ? {} : { release });
+    if (to !== undefined) query.set('to', `${to}`);
+    return this.request('POST', `/api/applications/${segment(application)}/promote?${query}`);
+  }
+
+  async releases(application: string): Promise<ReleaseSummary[]> {
+    const path = `/api/applications/${segment(application)}/releases`;
+    return (await this.request<{ releases: ReleaseSummary[] }>('GET', path)).releases;
   }
 
   /** Leave `to` out only where there is no release to return to: the controller then says why. */

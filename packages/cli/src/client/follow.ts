@@ -46,6 +46,23 @@ function progressOf({ replicas, targetReplicas }: DeploymentStatus): string {
   return `${counts.join(', ') || 'no replicas'} (target ${targetReplicas}). ${busy?.message ?? ''}`.trim();
 }
 
+/** Throws if the release has failed, or is no longer the one that is wanted. */
+export function requireOnCourse(
+  application: ApplicationStatus | undefined,
+  name: string,
+  release: string,
+): ApplicationStatus {
+  if (!application || application.status === 'DELETING') {
+    throw new OperatorError(`${name} was deleted during the rollout.`);
+  }
+  const { status, message, targetRelease } = application;
+  if (targetRelease !== release) {
+    throw new OperatorError(`Release ${release} of ${name} was superseded by ${targetRelease}.`);
+  }
+  if (status === 'DEPLOY_FAILED') throw new OperatorError(`${name}: ${message}`);
+  return application;
+}
+
 /** Resolves when the release serves and those that it replaces have gone or had their time. */
 export async function followRollout(
   client: AdminClient,
@@ -53,15 +70,9 @@ export async function followRollout(
   release: string,
 ): Promise<void> {
   const drain = new DrainWait();
-  await follow(client, name, (application) => {
-    if (!application || application.status === 'DELETING') {
-      throw new OperatorError(`${name} was deleted during the rollout.`);
-    }
-    const { status, message, targetRelease, deployments } = application;
-    if (targetRelease !== release) {
-      throw new OperatorError(`Release ${release} of ${name} was superseded by ${targetRelease}.`);
-    }
-    if (status === 'DEPLOY_FAILED') throw new OperatorError(`${name}: ${message}`);
+  await follow(client, name, (found) => {
+    const application = requireOnCourse(found, name, release);
+    const { status, message, deployments } = application;
     const changing = ({ status, targetReplicas, replicas }: DeploymentStatus): boolean =>
       status === 'UPDATING' || (status === 'DOWNSCALING' && replicas.length > targetReplicas);
     if (status === 'DEPLOYING') return false;

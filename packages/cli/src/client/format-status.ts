@@ -1,5 +1,6 @@
 import type {
   ApplicationStatus,
+  CanaryStatus,
   ClusterStatus,
   DeploymentStatus,
 } from '@troupe/protocol/control/status';
@@ -40,19 +41,20 @@ export function formatStatus(cluster: ClusterStatus, color: boolean): string {
         const where = replica.pid
           ? `${plainText(replica.node)}  pid ${replica.pid}  ${replica.ongoing} ongoing`
           : plainText(replica.node);
-        const line =
-          `    ${replica.id.padEnd(idWidth)}  ${state(replica.state, 8)}  ${where}`.trimEnd();
+        const facts = [state(replica.state, 8), where, replica.canary && 'canary'].filter(Boolean);
+        const line = `    ${replica.id.padEnd(idWidth)}  ${facts.join('  ')}`.trimEnd();
         return [line, ...note(message.includes(replica.message) ? '' : replica.message, '      ')];
       }),
     ];
   };
 
   const applicationLines = (application: ApplicationStatus): string[] => {
-    const { name, status, message, routePrefix, release, deployments } = application;
+    const { name, status, message, routePrefix, release, deployments, canary } = application;
     const nameWidth = Math.max(...deployments.map((deployment) => deployment.name.length));
     return [
       `${paint(name, 'bold', color)}  ${state(status)}  at ${routePrefix}  release ${release}`,
       ...note(message.split('\n')[0] as string, '  '),
+      ...(canary ? [...note(canary.message, '  '), ...figureLines(canary)] : []),
       ...deployments.flatMap((deployment) => deploymentLines(deployment, nameWidth)),
       '',
     ];
@@ -74,6 +76,14 @@ export function formatStatus(cluster: ClusterStatus, color: boolean): string {
         `${paint('Problem', 'red', color)} ${plainText(`on ${source}: ${message}`)}`,
     ),
   ].join('\n');
+}
+
+function figureLines({ figures }: CanaryStatus): string[] {
+  return (['serving', 'canary'] as const).flatMap((side) => {
+    const { requests, errors, p95Ms } = figures[side];
+    if (requests === 0) return [];
+    return [`    ${side.padEnd(7)}  ${requests} requests, ${errors} errors, p95 ${p95Ms} ms`];
+  });
 }
 
 function jobLines({ jobs }: DeploymentStatus): string[] {

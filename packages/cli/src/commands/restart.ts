@@ -32,7 +32,12 @@ async function restart(
   await client.requireUpgraded('restart replicas');
   const id = randomBytes(4).toString('hex');
   const releases = new Map<string, string>();
-  for (const { application, deployment } of choose(await client.status(), typed)) {
+  const status = await client.status();
+  const chosen = choose(status, typed);
+  // The controller refuses an application with a canary. Asked first, it leaves the others alone.
+  const hasCanary = ({ application }: Chosen): number =>
+    Number(status.applications.some(({ name, canary }) => name === application && canary));
+  for (const { application, deployment } of chosen.sort((a, b) => hasCanary(b) - hasCanary(a))) {
     releases.set(application, (await client.restart(application, deployment, id)).release);
     console.log(`${application}: restarting ${deployment ?? 'every deployment'}`);
   }

@@ -75,7 +75,9 @@ async function scale(
     if (inState('RUNNING') < targetReplicas) return false;
     if (replicas.length > targetReplicas && !drain.isOver()) return false;
     const noun = targetReplicas === 1 ? 'replica' : 'replicas';
-    console.log(`${deployment} has ${targetReplicas} ${noun}`);
+    const ofCanary = replicas.filter(({ canary, state }) => canary && state === 'RUNNING').length;
+    const note = ofCanary > 0 ? `, with the canary's ${ofCanary}` : '';
+    console.log(`${deployment} has ${targetReplicas} ${noun}${note}`);
     printDraining([status]);
     return true;
   };

@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import type { Provenance } from '@troupe/protocol/control/application';
 import type { ApplicationStatus } from '@troupe/protocol/control/status';
 import { uploadSnapshot } from '@troupe/release/blobs/upload-snapshot';
 import { findExtent } from '@troupe/release/project/find-extent';
@@ -6,16 +7,18 @@ import { type Snapshot, takeSnapshot } from '@troupe/release/snapshot/take-snaps
 import { formatBytes } from '@troupe/shared/bytes/format-bytes';
 import { OperatorError } from '@troupe/shared/errors/operator-error';
 import { plainText } from '@troupe/shared/log/format';
-import type { AdminClient } from '../client/admin-client.js';
+import type { AdminClient, DeployRequest } from '../client/admin-client.js';
 import { refuseShippedSecrets, secretFilesOf } from '../config/shipped-secrets.js';
 import type { Target } from '../config/target.js';
 import { describeSnapshot } from './describe-snapshot.js';
+import { findCommit } from './find-commit.js';
 import { type Prepared, prepareRelease } from './prepare-release.js';
 
 const PROGRESS_PERIOD_MS = 1000;
 
 export interface Shipment extends Prepared {
   snapshot: Snapshot;
+  provenance: Provenance;
 }
 
 export type Say = Record<'info' | 'warn', (message: string) => void>;
@@ -44,7 +47,7 @@ export async function pack(
     if (!shipments.some((earlier) => earlier.snapshot.hash === snapshot.hash)) {
       describeSnapshot(snapshot, extent, say);
     }
-    shipments.push({ ...prepared, snapshot });
+    shipments.push({ ...prepared, snapshot, provenance: await findCommit(snapshot.root) });
   }
   return shipments;
 }
@@ -54,7 +57,7 @@ export async function ship(
   shipments: readonly Shipment[],
   client: AdminClient,
   say: Say,
-  { initial = false } = {},
+  request: DeployRequest = {},
 ): Promise<void> {
   await refuseTakenPrefixes(shipments, client);
   for (const { name, snapshot } of shipments) {
@@ -69,8 +72,8 @@ export async function ship(
     const size = `${snapshot.files.length} files, ${formatBytes(snapshot.totalBytes)}`;
     say.info(`${name}: ${size}; uploaded ${uploaded > 0 ? formatBytes(uploaded) : 'nothing new'}`);
   }
-  for (const { name, release } of shipments) {
-    const { warnings = [] } = await client.deploy(name, release, initial);
+  for (const { name, release, provenance } of shipments) {
+    const { warnings = [] } = await client.deploy(name, release, { ...provenance, ...request });
     for (const warning of warnings) say.warn(plainText(warning));
   }
 }

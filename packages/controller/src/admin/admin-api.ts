@@ -62,14 +62,37 @@ export const ROUTES = [
   route('/api/applications/:name', {
     async PUT({ leader, params, query, body }) {
       requireVault(leader);
-      const { parseApplicationName, parseRelease } = await parsers();
+      const { parseApplicationName, parseProvenance, parseRelease } = await parsers();
       const release = parseRelease(parseJson(body));
       const name = parseApplicationName(params.name);
-      return leader.operations.deploy(name, release, query.has('initial'));
+      const provenance = parseProvenance(query);
+      return leader.operations.deploy(name, release, { initial: query.has('initial'), provenance });
     },
     DELETE({ leader, params, query }) {
       requireVault(leader);
       return leader.operations.remove(params.name, query.get('purge') === 'true');
+    },
+  }),
+  route('/api/applications/:name/releases', {
+    GET: ({ leader, params }) => ({ releases: leader.operations.releases(params.name) }),
+  }),
+  route('/api/applications/:name/canary', {
+    async PUT({ leader, params, query, body }) {
+      requireVault(leader);
+      const { parseApplicationName, parseCanaryRequest, parseProvenance } = await parsers();
+      const { release, ...canary } = parseCanaryRequest(parseJson(body));
+      const name = parseApplicationName(params.name);
+      return leader.operations.deploy(name, release, {
+        canary,
+        provenance: parseProvenance(query),
+      });
+    },
+  }),
+  route('/api/applications/:name/promote', {
+    async POST({ leader, params, query }) {
+      const to = query.get('to');
+      const percent = to === null ? undefined : (await parsers()).parseShare(to);
+      return leader.operations.promote(params.name, query.get('release') ?? undefined, percent);
     },
   }),
   route('/api/applications/:name/rollback', {

@@ -1,4 +1,4 @@
-import type { ApplicationRecord } from '@troupe/protocol/control/application';
+import { type ApplicationRecord, wantedReleases } from '@troupe/protocol/control/application';
 import type { Demand } from '@troupe/protocol/control/routes';
 import { autoscale, initialScaling, type Scaling } from '../decide/autoscale.js';
 import {
@@ -54,7 +54,7 @@ export class Autoscaler {
     );
     const decisions = new Map<string, Scaling>();
     for (const record of records) {
-      for (const spec of [record.current, record.next].flatMap((one) => one?.deployments ?? [])) {
+      for (const spec of wantedReleases(record).flatMap(({ deployments }) => deployments)) {
         const key = deploymentKey(record.name, spec.name);
         const config = countOf(record, spec);
         if (typeof config === 'number' || decisions.has(key)) continue;

@@ -6,6 +6,7 @@ import type { Outcome } from '../decide/reconcile.js';
 import { ApplicationRouting, prefixesHeld } from '../decide/routing.js';
 import { byApplication } from '../decide/world.js';
 import { emptyRecord } from '../desired/changes.js';
+import { toSharedForm } from '../desired/shared-form.js';
 import type { Fleet } from './fleet.js';
 import type { MemberState } from './members.js';
 
@@ -47,8 +48,9 @@ export class Publisher {
       // An application that never deployed is routed only so that its callers are told why. It
       // must not hide one that has taken its prefix since.
       if (!record.current && !record.next && held.has(ingress.routePrefix)) continue;
-      // The release's id stands for its surface, which may be large.
-      ingresses.push(intern(ingress, JSON.stringify({ ...ingress, surface: 0 })));
+      // A release's id stands for its surface, which may be large.
+      const canary = ingress.canary && { ...ingress.canary, surface: 0 };
+      ingresses.push(intern(ingress, JSON.stringify({ ...ingress, surface: 0, canary })));
     }
 
     const routes = new Map<string, BuildRoute>();
@@ -69,6 +71,7 @@ export class Publisher {
         return routes.get(key) as BuildRoute;
       });
 
+    const applications = records.map(toSharedForm);
     const changes = new ChangeFinder();
     for (const member of members) {
       const tell = (instruction: Instruction, content: readonly unknown[]): void => {
@@ -87,7 +90,7 @@ export class Publisher {
       }
       const orders = this.fleet.onAgent(member.hello.id).map(({ order }) => order);
       const needed = [...new Set(orders.flatMap(routesFor))];
-      if (this.shareRecords) tell({ type: 'applications', applications: [...records] }, records);
+      if (this.shareRecords) tell({ type: 'applications', applications }, records);
       // Routes before orders: a replica's handles must work from its first line.
       tell({ type: 'routes', routes: needed }, needed);
       tell({ type: 'orders', orders }, orders);

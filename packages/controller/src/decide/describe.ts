@@ -5,6 +5,8 @@ import type {
   DeploymentStatus,
   ReplicaStatus,
 } from '@troupe/protocol/control/status';
+import { describeCanary } from './canary/describe.js';
+import { canarySpecs, canaryTarget } from './canary/replicas.js';
 import type { Wait } from './reconcile.js';
 import {
   countOf,
@@ -12,6 +14,7 @@ import {
   groupBy,
   isRunning,
   type Observed,
+  ofRevision,
   type Replica,
   revisionKey,
   stateOf,
@@ -24,41 +27,43 @@ export function describeApplication(
   waits: readonly Wait[],
   world: Observed,
 ): ApplicationStatus | undefined {
-  const { name, current, next, failed, history, removal } = record;
+  const { name, current, next, canary, failed, history, removal } = record;
   const serving = current ?? next ?? failed?.release;
   if (!serving || removal === 'deleted') return undefined;
 
   const byDeployment = groupBy(replicas, ({ order }) => order.spec.name);
+  const ofCanary = canary && !next && !removal ? canarySpecs(canary.release, current) : [];
   const specs = [
     ...(next?.deployments ?? []),
     ...serving.deployments,
+    ...ofCanary,
     ...(failed?.release.deployments.filter((spec) => spec.name === failed.deployment) ?? []),
     ...replicas.map(({ order }) => order.spec),
   ];
   const deployments = [...groupBy(specs, (spec) => spec.name)].map(([deployment, [spec]]) => {
     const own = waits.filter((wait) => wait.deployment === deployment);
-    return describeDeployment(
-      record,
-      spec as DeploymentSpec,
-      byDeployment.get(deployment) ?? [],
-      own,
-      world,
-    );
+    const all = byDeployment.get(deployment) ?? [];
+    const twin = ofCanary.find((candidate) => candidate.name === deployment);
+    return twin
+      ? describeBothSides(record, [spec as DeploymentSpec, twin], all, own, world)
+      : describeDeployment(record, spec as DeploymentSpec, all, own, world);
   });
+  const canaryStatus = describeCanary(record, replicas, waits, world);
   return {
     name,
     routePrefix: serving.routePrefix,
     release: serving.id,
-    targetRelease: (next ?? failed?.release ?? serving).id,
+    targetRelease: (next ?? canary?.release ?? failed?.release ?? serving).id,
     earlierReleases: history.map(({ id }) => id),
     ...applicationState(record, deployments),
     ingress: serving.ingress,
     deployments,
+    ...(canaryStatus && { canary: canaryStatus }),
   };
 }
 
 function applicationState(
-  { current, next, failed, removal }: ApplicationRecord,
+  { current, next, canary, failed, removal }: ApplicationRecord,
   deployments: readonly DeploymentStatus[],
 ): Pick<ApplicationStatus, 'status' | 'message'> {
   if (removal) return { status: 'DELETING', message: 'Draining its replicas.' };
@@ -77,6 +82,12 @@ function applicationState(
   }
   const sick = deployments.find(({ status }) => status === 'UNHEALTHY');
   if (sick) return { status: 'UNHEALTHY', message: `${sick.name}: ${sick.message}` };
+  if (canary) {
+    const { release, percent } = canary;
+    return percent === undefined
+      ? { status: 'DEPLOYING', message: `Starting release ${release.id} as a canary.` }
+      : { status: 'CANARY', message: `Release ${release.id} takes ${percent}% of requests.` };
+  }
   // After a restart of the whole cluster, an application is deployed but cannot answer yet.
   const absent = ({ targetReplicas, replicas, autoscaling }: DeploymentStatus): boolean =>
     targetReplicas > 0 &&
@@ -84,6 +95,32 @@ function applicationState(
     !replicas.some(({ state }) => state === 'RUNNING');
   if (deployments.some(absent)) return { status: 'DEPLOYING', message: 'Starting replicas.' };
   return { status: 'RUNNING', message: '' };
+}
+
+/** A deployment's state is that of its serving side, so a bad canary makes nothing `UNHEALTHY`. */
+function describeBothSides(
+  record: ApplicationRecord,
+  [spec, canarySpec]: [DeploymentSpec, DeploymentSpec],
+  replicas: readonly Replica[],
+  waits: readonly Wait[],
+  world: Observed,
+): DeploymentStatus {
+  const own = new Set(ofRevision(replicas, canarySpec));
+  const others = replicas.filter((replica) => !own.has(replica));
+  const servingWaits = waits.filter(({ forCanary }) => !forCanary);
+  const serving = describeDeployment(record, spec, others, servingWaits, world);
+  const target = canaryTarget(record, canarySpec, world);
+  const isSettled = own.size === target && [...own].every(isRunning);
+  const listed = [
+    ...[...own].map((replica) => describeReplica(replica, world)),
+    ...pending(waits.filter(({ forCanary }) => forCanary)),
+  ];
+  return {
+    ...serving,
+    status: serving.status === 'HEALTHY' && !isSettled ? 'UPDATING' : serving.status,
+    targetReplicas: serving.targetReplicas + target,
+    replicas: [...serving.replicas, ...listed.map((one) => ({ ...one, canary: true as const }))],
+  };
 }
 
 function describeDeployment(
@@ -147,8 +184,8 @@ function describeReplica(replica: Replica, { agents }: Observed): ReplicaStatus 
 function pending(waits: readonly Wait[]): ReplicaStatus[] {
   return waits
     .flatMap((wait) => new Array<Wait>(wait.count).fill(wait))
-    .map(({ deployment, reason }, index) => ({
-      id: `${deployment}-pending-${index + 1}`,
+    .map(({ deployment, reason, forCanary }, index) => ({
+      id: `${deployment}${forCanary ? '-canary' : ''}-pending-${index + 1}`,
       state: 'PENDING',
       node: '',
       pid: 0,

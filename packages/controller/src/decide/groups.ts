@@ -3,6 +3,7 @@ import type {
   DeploymentSpec,
   Release,
 } from '@troupe/protocol/control/application';
+import { canarySpecs, canaryTarget } from './canary/replicas.js';
 import {
   countOf,
   groupBy,
@@ -20,7 +21,7 @@ export interface Group {
    * `shared` is a deployment that a rollout changes in nothing that needs new replicas. A
    * `bystander` is one that a restart leaves out: it is neither woken nor waited for.
    */
-  role: 'current' | 'next' | 'shared' | 'bystander';
+  role: 'current' | 'next' | 'shared' | 'bystander' | 'canary';
   release: Release;
   spec: DeploymentSpec;
   target: number;
@@ -34,7 +35,7 @@ export interface Group {
 }
 
 export interface Grouping {
-  /** The next release's first, callees before callers: the order in which they get room. */
+  /** In the order in which they get room: next, current, canary, and callees before callers. */
   groups: Group[];
   /** Replicas of revisions that nothing wants any more, including those already stopping. */
   obsolete: Replica[];
@@ -47,15 +48,15 @@ export function groupReplicas(
 ): Grouping {
   const unclaimed = groupBy(replicas, ({ order }) => revisionKey(record.name, order.spec));
   const groups = new Map<string, Group>();
-  for (const role of record.removal ? [] : (['next', 'current'] as const)) {
-    const release = record[role];
+  const { next, current, canary, removal } = record;
+  const releases = { next, current, canary: next ? undefined : canary?.release };
+  for (const role of removal ? [] : (['next', 'current', 'canary'] as const)) {
+    const release = releases[role];
     if (!release) continue;
-    for (const spec of release.deployments.toSorted((a, b) => b.depth - a.depth)) {
+    const specs = role === 'canary' ? canarySpecs(release, current) : release.deployments;
+    for (const spec of specs.toSorted((a, b) => b.depth - a.depth)) {
       const key = revisionKey(record.name, spec);
-      const count = countOf(record, spec);
-      const minimum = typeof count === 'number' ? count : Math.max(1, count.minReplicas);
-      // A release must show that it can start, even if it then scales to zero.
-      const target = Math.max(targetOf(record, spec, world), role === 'next' ? minimum : 0);
+      const { target, minimum } = sizeOf(record, role, spec, world);
       const twin = groups.get(key);
       if (twin) {
         if (twin.release.id === release.id) Object.assign(twin, { role: 'bystander', target });
@@ -79,4 +80,21 @@ export function groupReplicas(
     }
   }
   return { groups: [...groups.values()], obsolete: [...unclaimed.values()].flat() };
+}
+
+function sizeOf(
+  record: ApplicationRecord,
+  role: Group['role'],
+  spec: DeploymentSpec,
+  world: Observed,
+): Pick<Group, 'target' | 'minimum'> {
+  if (role === 'canary') {
+    const target = canaryTarget(record, spec, world);
+    return { target, minimum: target };
+  }
+  const count = countOf(record, spec);
+  const minimum = typeof count === 'number' ? count : Math.max(1, count.minReplicas);
+  // A release must show that it can start, even if it then scales to zero.
+  const target = Math.max(targetOf(record, spec, world), role === 'next' ? minimum : 0);
+  return { target, minimum };
 }

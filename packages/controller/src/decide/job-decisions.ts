@@ -1,7 +1,8 @@
-import type {
-  ApplicationRecord,
-  DeploymentSpec,
-  Release,
+import {
+  type ApplicationRecord,
+  type DeploymentSpec,
+  type Release,
+  wantedReleases,
 } from '@troupe/protocol/control/application';
 import type { Demand } from '@troupe/protocol/control/routes';
 import type { JobCounts } from '@troupe/protocol/jobs/job';
@@ -18,8 +19,9 @@ function specWith(release: Release | undefined, field: JobField): DeploymentSpec
 
 /** The jobs of an application that is deleted or unknown wait for it, as its actors' state does. */
 export function isFieldGone(field: JobField, records: readonly ApplicationRecord[]): boolean {
-  const { current, next, removal } = records.find(({ name }) => name === field.application) ?? {};
-  return current !== undefined && !removal && !specWith(current, field) && !specWith(next, field);
+  const record = records.find(({ name }) => name === field.application);
+  if (!record?.current || record.removal) return false;
+  return !wantedReleases(record).some((release) => specWith(release, field));
 }
 
 export function isBeingPurged(field: JobField, records: readonly ApplicationRecord[]): boolean {

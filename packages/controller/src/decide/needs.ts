@@ -21,6 +21,13 @@ export interface Provider {
   can(capability: Capability): boolean;
 }
 
+export const CANARY_NEED: Need = {
+  capability: 'canary',
+  role: 'proxy',
+  required: true,
+  otherwise: 'cannot send requests to a canary',
+};
+
 /** What a release asks of members, beyond what every version of Troupe can do. */
 export function needsOf({ deployments }: Release): Need[] {
   const needs: Need[] = [];

@@ -1,5 +1,6 @@
 import type { ApplicationRecord, DeploymentSpec } from '@troupe/protocol/control/application';
 import type { ReplicaOrder } from '@troupe/protocol/control/messages';
+import { decideCanary } from './canary/progress.js';
 import { type Group, groupReplicas } from './groups.js';
 import { Capacity, type Placement } from './placement.js';
 import { findDisplaceable, findFailure, isRolledOut, isSwapping } from './rollout.js';
@@ -21,6 +22,7 @@ export interface Wait {
   count: number;
   reason: string;
   noRoom: boolean;
+  forCanary?: true;
 }
 
 export type Action =
@@ -32,6 +34,8 @@ export type Action =
   | Wait
   | { type: 'promote'; application: string; release: string }
   | { type: 'fail'; application: string; release: string; deployment: string; message: string }
+  /** A canary has the replicas for its share, or has `passed` a step with these figures. */
+  | { type: 'advance'; application: string; passed?: string }
   | { type: 'forget'; application: string };
 
 /** What one round was given, and what it had to leave waiting. */
@@ -73,20 +77,22 @@ export function reconcile(
 }
 
 function reconcileApplication(record: ApplicationRecord, replicas: Replica[], round: Round): void {
-  const { name: application, current, next, removal } = record;
+  const { name: application, current, next, canary, removal } = record;
   const { groups, obsolete } = groupReplicas(record, replicas, round.world);
   stopCallersFirst(obsolete, removal ? 'Its application is being deleted' : 'Replaced', round);
   if (removal && removal !== 'deleted' && replicas.length === 0) {
     round.actions.push({ type: 'forget', application });
   }
-  const failure = next && findFailure(groups);
-  if (next && failure) {
-    round.actions.push({ type: 'fail', application, release: next.id, ...failure });
+  const newcomer = next ?? canary?.release;
+  const failure = newcomer && findFailure(groups);
+  if (newcomer && failure) {
+    round.actions.push({ type: 'fail', application, release: newcomer.id, ...failure });
     return;
   }
 
   const readyBy = round.now - (current ? round.probationMs : 0);
   const stranded: Replica[] = [];
+  const homeless: Group[] = [];
   let rolledOut = true;
   let swapping = isSwapping(replicas);
   /** The next release is short of room, so the current one may not take back what it gave up. */
@@ -99,7 +105,8 @@ function reconcileApplication(record: ApplicationRecord, replicas: Replica[], ro
       : startMissing(application, group, round);
     trim(group, round);
     if (unplaced > 0) stranded.push(...group.leaving.filter(isRunning).slice(0, unplaced));
-    if (role === 'current' || role === 'bystander') continue;
+    if (unplaced > 0 && unplaced === group.target) homeless.push(group);
+    if (role !== 'next' && role !== 'shared') continue;
 
     const inTheWay =
       role === 'next' && unplaced > 0 ? findDisplaceable(group, groups, round.world) : [];
@@ -118,6 +125,8 @@ function reconcileApplication(record: ApplicationRecord, replicas: Replica[], ro
   stopCallersFirst([...stranded, ...draining], 'Its node is shutting down', round);
   if (next && rolledOut && !removal)
     round.actions.push({ type: 'promote', application, release: next.id });
+  const progress = decideCanary(record, { groups, homeless }, round.world, readyBy);
+  if (progress) round.actions.push(progress);
 }
 
 interface Starts {
@@ -133,7 +142,8 @@ function startMissing(application: string, group: Group, round: Round): Starts {
   const missing = group.target - staying.length;
   if (missing <= 0) return NOTHING_STARTED;
   const wait = (count: number, reason: string, noRoom: boolean): void => {
-    round.actions.push({ type: 'wait', application, deployment: spec.name, count, reason, noRoom });
+    const one: Wait = { type: 'wait', application, deployment: spec.name, count, reason, noRoom };
+    round.actions.push(group.role === 'canary' ? { ...one, forCanary: true } : one);
   };
   if (trouble && trouble.retryAt > round.now) {
     const seconds = Math.ceil((trouble.retryAt - round.now) / 1000);

@@ -11,7 +11,7 @@ import {
   type Replica,
 } from './world.js';
 
-/** Why the next release cannot be rolled out, if that has become clear. */
+/** Why the next release or the canary cannot run, if that has become clear. */
 export function findFailure(
   groups: readonly Group[],
 ): { deployment: string; message: string } | undefined {
@@ -19,7 +19,7 @@ export function findFailure(
     if (role === 'current' || role === 'bystander') continue;
     const failures = trouble ? trouble.failedStarts + trouble.earlyExits : 0;
     // A revision that is serving already is not the rollout's fault, whatever befalls it.
-    if (trouble && role === 'next' && failures >= MAX_ATTEMPTS) {
+    if (trouble && role !== 'shared' && failures >= MAX_ATTEMPTS) {
       return { deployment: spec.name, message: trouble.message };
     }
     const hash = shortHash(spec.userConfig);
@@ -52,10 +52,11 @@ export function findDisplaceable(
   crowded: Group,
   groups: readonly Group[],
   world: Observed,
+  among: Group['role'] = 'current',
 ): Replica[] {
   const needs = crowded.spec.resources;
   const competes = ({ role, spec }: Group): boolean =>
-    role === 'current' && Object.keys(spec.resources).some((name) => name in needs);
+    role === among && Object.keys(spec.resources).some((name) => name in needs);
   const old = groups
     .filter(competes)
     .sort(

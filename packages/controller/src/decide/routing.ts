@@ -1,10 +1,13 @@
-import type {
-  ApplicationRecord,
-  DeploymentSpec,
-  Release,
+import {
+  type ApplicationRecord,
+  type DeploymentSpec,
+  type Release,
+  wantedReleases,
 } from '@troupe/protocol/control/application';
+import { stepOf } from '@troupe/protocol/control/canary';
 import type { BuildRoute } from '@troupe/protocol/control/messages';
-import type { IngressRoute, Route } from '@troupe/protocol/control/routes';
+import type { CanaryRoute, IngressRoute, Route } from '@troupe/protocol/control/routes';
+import { canarySpecs } from './canary/replicas.js';
 import { MAX_ATTEMPTS } from './trouble.js';
 import {
   countOf,
@@ -16,12 +19,9 @@ import {
   ofRevision,
   type Replica,
   revisionKey,
+  specIn,
   targetOf,
 } from './world.js';
-
-function specIn(release: Release | undefined, deployment: string): DeploymentSpec | undefined {
-  return release?.deployments.find(({ name }) => name === deployment);
-}
 
 /** The prefixes of the releases that serve or are rolling out. No other application may use them. */
 export function prefixesHeld({ current, next, removal }: ApplicationRecord): string[] {
@@ -53,15 +53,31 @@ export class ApplicationRouting {
     if (!current && !next) route.unavailable = 'it could not be deployed';
     const { routePrefix, id, surface } = release;
     const ready = (current !== undefined || shortOfRoom) && this.#canServe(release);
-    return { routePrefix, release: id, surface, ready, route };
+    const canary = this.#canary();
+    return { routePrefix, release: id, surface, ready, route, ...(canary && { canary }) };
+  }
+
+  #canary(): CanaryRoute | undefined {
+    const { canary, current } = this.record;
+    if (canary?.percent === undefined) return undefined;
+    const specs = canarySpecs(canary.release, current);
+    const [ingress] = specs;
+    if (!ingress) return undefined;
+    const { routePrefix, id: release, surface } = canary.release;
+    const ready = specs.every(
+      (spec) => this.#of(spec).some(isRunning) || countOf(this.record, spec) === 0,
+    );
+    const route = this.#route(ingress, this.#of(ingress));
+    const { percent } = canary;
+    return { routePrefix, release, surface, ready, route, percent, step: stepOf(canary) };
   }
 
   /** How a replica of `build` reaches `deployment`. */
   forBuild(build: string, deployment: string, caller: DeploymentSpec): BuildRoute {
-    const { current, next } = this.record;
+    const { current } = this.record;
     const all = this.#byDeployment.get(deployment) ?? [];
     const serving = specIn(current, deployment);
-    const release = [current, next].find((candidate) => candidate?.build.id === build);
+    const release = wantedReleases(this.record).find((candidate) => candidate.build.id === build);
     const own = specIn(release, deployment);
     const sameBuild = all.filter(({ order }) => order.build.id === build);
     const spec = own ?? sameBuild[0]?.order.spec ?? serving ?? { ...caller, name: deployment };

@@ -3,7 +3,9 @@ import type {
   ApplicationRecord,
   Count,
   DeploymentSpec,
+  Release,
 } from '@troupe/protocol/control/application';
+import type { Evidence } from '@troupe/protocol/control/canary';
 import type { Feature } from '@troupe/protocol/control/features';
 import type { ReplicaOrder, ReplicaReport } from '@troupe/protocol/control/messages';
 import type { ReplicaState } from '@troupe/protocol/control/status';
@@ -42,6 +44,13 @@ export interface Trouble {
   retryAt: number;
 }
 
+/** What is known of a canary's present step. */
+export interface StepSeen {
+  step: string;
+  evidence: Evidence;
+  elapsedMs: number;
+}
+
 export interface Observed {
   agents: ReadonlyMap<string, Agent>;
   replicas: ReadonlyMap<string, Replica>;
@@ -49,6 +58,8 @@ export interface Observed {
   troubles: ReadonlyMap<string, Trouble>;
   /** The autoscaler's decisions, by `deploymentKey`. */
   autoscaled: ReadonlyMap<string, { target: number; reason: string }>;
+  /** By application. */
+  steps: ReadonlyMap<string, StepSeen>;
 }
 
 export function deploymentKey(application: string, deployment: string): string {
@@ -57,6 +68,13 @@ export function deploymentKey(application: string, deployment: string): string {
 
 export function revisionKey(application: string, { name, revision }: DeploymentSpec): string {
   return `${application}/${name}/${revision}`;
+}
+
+export function specIn(
+  release: Release | undefined,
+  deployment: string,
+): DeploymentSpec | undefined {
+  return release?.deployments.find(({ name }) => name === deployment);
 }
 
 export function stateOf({ order, report }: Replica): ReplicaState {

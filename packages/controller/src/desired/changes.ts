@@ -1,8 +1,9 @@
 // Each way in which an application's record can change, as a pure function.
-import type {
-  ApplicationRecord,
-  DeploymentSpec,
-  Release,
+import {
+  type ApplicationRecord,
+  type DeploymentSpec,
+  type Release,
+  wantedReleases,
 } from '@troupe/protocol/control/application';
 import type { ScaleRequest } from '@troupe/protocol/control/status';
 import { scaledCount } from '@troupe/release/spec/count';
@@ -18,8 +19,13 @@ export function emptyRecord(name: string): ApplicationRecord {
   return { name, version: 0, history: [], scales: {} };
 }
 
+/** The release of a canary is promoted. Any other ends the canary. */
 export function withRelease(record: ApplicationRecord, release: Release): ApplicationRecord {
-  return rollingOut(record, keepingRestarts(release, record));
+  const { canary, next: _next, ...settled } = record;
+  if (!canary) return rollingOut(record, keepingRestarts(release, record));
+  if (canary.release.id !== release.id) return withRelease(settled, release);
+  const { auto: _auto, ...unjudged } = canary;
+  return { ...rollingOut(settled, canary.release), canary: unjudged };
 }
 
 /**
@@ -31,6 +37,10 @@ export function restarted(
   deployment: string | undefined,
   id: string,
 ): ApplicationRecord {
+  if (record.canary) {
+    const advice = 'Promote it or roll it back, and then restart.';
+    throw new ServeError(409, `${record.name} has a canary. ${advice}`);
+  }
   const release = record.next ?? record.current ?? record.failed?.release;
   if (!release) throw new ServeError(409, `${record.name} has no release that runs.`);
   if (deployment !== undefined) findSpec(record, release.deployments, deployment);
@@ -48,7 +58,7 @@ function rollingOut(record: ApplicationRecord, release: Release): ApplicationRec
 }
 
 export function promoted(record: ApplicationRecord, releaseId: string): ApplicationRecord {
-  const { current, next, ...kept } = record;
+  const { current, next, canary: _canary, ...kept } = record;
   if (next?.id !== releaseId) return record;
   const history = [...(current ? [current] : []), ...record.history]
     .filter(({ id }) => id !== next.id)
@@ -63,18 +73,17 @@ export function failed(
   record: ApplicationRecord,
   failure: { release: string; deployment: string; message: string },
 ): ApplicationRecord {
-  const { next, ...kept } = record;
-  if (next?.id !== failure.release) return record;
-  return {
-    ...kept,
-    failed: { release: next, deployment: failure.deployment, message: failure.message },
-  };
+  const { next, canary, ...kept } = record;
+  const release = next ?? canary?.release;
+  if (release?.id !== failure.release) return record;
+  return { ...kept, failed: { release, deployment: failure.deployment, message: failure.message } };
 }
 
-/** After a rollout that failed or is under way, "back" is the release that is still serving. */
+/** During a rollout or a canary, and after one that failed, "back" is the serving release. */
 export function rollbackTarget(record: ApplicationRecord, releaseId?: string): Release {
-  const { name, current, next, failed, history } = record;
-  const candidates = current && (next || failed || releaseId) ? [current, ...history] : history;
+  const { name, current, next, canary, failed, history } = record;
+  const candidates =
+    current && (next || canary || failed || releaseId) ? [current, ...history] : history;
   const release = candidates.find(({ id }) => releaseId === undefined || id === releaseId);
   if (release) return release;
   if (releaseId === undefined) throw new ServeError(409, `${name} has no earlier release.`);
@@ -87,7 +96,9 @@ export function scaled(
   deployment: string,
   request: ScaleRequest,
 ): ApplicationRecord {
-  const specs = [record.next, record.current].flatMap((release) => release?.deployments ?? []);
+  // The count is for the release that will serve: the next one, but not a mere canary.
+  const releases = record.next ? wantedReleases(record).reverse() : wantedReleases(record);
+  const specs = releases.flatMap(({ deployments }) => deployments);
   if (specs.length === 0) throw new ServeError(409, `${record.name} has no release that runs.`);
   const spec = findSpec(record, specs, deployment);
   const count = scaledCount(countOf(record, spec), request, spec.maxOngoingRequests);
@@ -113,6 +124,7 @@ export function removed({ name, version, initial }: ApplicationRecord): Applicat
   return { ...emptyRecord(name), version, removal: 'deleted', ...(initial && { initial }) };
 }
 
-export function releasesOf({ current, next, failed, history }: ApplicationRecord): Release[] {
-  return [current, next, failed?.release, ...history].filter((release) => release !== undefined);
+export function releasesOf(record: ApplicationRecord): Release[] {
+  const { failed, history } = record;
+  return [...wantedReleases(record), ...(failed ? [failed.release] : []), ...history];
 }

@@ -4,6 +4,7 @@ import { OperatorError } from '@troupe/shared/errors/operator-error';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Claim, Store } from '@troupe/store/store';
 import { emptyRecord, releasesOf } from './changes.js';
+import { fromSharedForm, toSharedForm } from './shared-form.js';
 
 const KEY_PREFIX = 'application/';
 const FORMAT = 1;
@@ -14,7 +15,7 @@ function encodeRecord(record: ApplicationRecord): Uint8Array {
   const specs = releasesOf(record).flatMap(({ deployments }) => deployments);
   const uses = [...new Set(specs.flatMap((spec) => spec.uses ?? []))];
   const header = uses.length > 0 ? { format: FORMAT_WITH_FEATURES, uses } : { format: FORMAT };
-  return Buffer.from(JSON.stringify({ ...header, ...record }));
+  return Buffer.from(JSON.stringify({ ...header, ...toSharedForm(record) }));
 }
 
 export function decodeRecord(bytes: Uint8Array): ApplicationRecord {
@@ -65,18 +66,16 @@ export class Records {
       // steps back, counting on from the last version does.
       const record = { ...updated, version: Math.max(before.version + 1, Date.now()) };
       await this.#write(record);
-      this.adopt([record]);
+      this.#keep([record]);
       return record;
     });
   }
 
-  /** Takes those of the records that are newer than ours. True if there were any. */
+  /** Takes those of the store's or an agent's records that are newer than ours. True if any were. */
   adopt(records: readonly ApplicationRecord[]): boolean {
     const newer = records.filter(({ name, version }) => version > (this.get(name)?.version ?? 0));
     if (newer.length === 0) return false;
-    for (const record of newer) this.#byName.set(record.name, record);
-    this.all = [...this.#byName.values()].sort((a, b) => a.name.localeCompare(b.name));
-    this.onChange();
+    this.#keep(newer.map(fromSharedForm));
     return true;
   }
 
@@ -93,6 +92,12 @@ export class Records {
         if (record.version !== versions.get(record.name)) await this.#write(record);
       }
     });
+  }
+
+  #keep(records: readonly ApplicationRecord[]): void {
+    for (const record of records) this.#byName.set(record.name, record);
+    this.all = [...this.#byName.values()].sort((a, b) => a.name.localeCompare(b.name));
+    this.onChange();
   }
 
   async #write(record: ApplicationRecord): Promise<void> {

@@ -5,6 +5,7 @@ import type {
   DeploymentSpec,
   Release,
 } from '@troupe/protocol/control/application';
+import { shortHash } from '@troupe/shared/bytes/hash';
 
 /** Comes between a revision's hash and the id of the deployment's latest restart. */
 const SEPARATOR = '+';
@@ -29,10 +30,33 @@ export function withRestarts(
 /** Without this, the deploy after a restart would replace replicas in which it changes nothing. */
 export function keepingRestarts(release: Release, { next, current }: ApplicationRecord): Release {
   const running = [next, current].flatMap((one) => one?.deployments ?? []);
-  return withRestarts(release, (deployment) => {
+  const { build } = [next, current].find((one) => one && hasSameCode(one, release)) ?? release;
+  return withRestarts(withBuildId(release, build.id), (deployment) => {
     const spec = running.find(({ name }) => name === deployment);
     return spec && restartOf(spec);
   });
+}
+
+/**
+ * A canary that changes only settings would share the serving release's replicas, and their routes.
+ * So it counts as restarted, and as another build.
+ */
+export function apartFrom(serving: Release, canary: Release): Release {
+  if (!hasSameCode(serving, canary)) return canary;
+  const id = shortHash([canary.id, serving.build.id, serving.deployments.map(restartOf)]);
+  return withRestarts(withBuildId(canary, `${codeOf(canary)}${SEPARATOR}${id}`), () => id);
+}
+
+function codeOf({ build }: Release): string | undefined {
+  return build.id.split(SEPARATOR)[0];
+}
+
+function hasSameCode(a: Release, b: Release): boolean {
+  return codeOf(a) === codeOf(b);
+}
+
+function withBuildId(release: Release, id: string): Release {
+  return { ...release, build: { ...release.build, id } };
 }
 
 /** Whether going from one to the other would change nothing, and replace no replica. */

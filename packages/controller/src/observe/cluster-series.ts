@@ -5,17 +5,38 @@ import { sumDemand } from '../cluster/autoscaler.js';
 import type { Fleet } from '../cluster/fleet.js';
 import type { Members } from '../cluster/members.js';
 import { deploymentKey } from '../decide/world.js';
+import { releasesOf } from '../desired/changes.js';
+import type { Records } from '../desired/records.js';
 import type { JobKeeper } from '../jobs/job-keeper.js';
 
 const STATES: readonly ReplicaState[] = ['PENDING', 'STARTING', 'RUNNING', 'STOPPING'];
 
+interface Sources {
+  fleet: Fleet;
+  members: Members;
+  jobs: JobKeeper;
+  records: Records;
+}
+
+/** A canary that was rolled back keeps its note, and so its series, until the next deploy. */
+function isOfForgottenRelease({ name, labels }: Series, records: Records): boolean {
+  if (name !== METRICS.releaseRequests.name && name !== METRICS.releaseDuration.name) return false;
+  const { application = '', release = '' } = labels;
+  const record = records.get(application);
+  return (
+    !record || !(record.notes?.[release] || releasesOf(record).some(({ id }) => id === release))
+  );
+}
+
 /** The series of every member and deployment. Gauges come from live tables, so none can drift. */
 export function clusterSeries(
-  { fleet, members, jobs }: { fleet: Fleet; members: Members; jobs: JobKeeper },
+  { fleet, members, jobs, records }: Sources,
   status: ClusterStatus,
 ): Series[] {
   members.totals.remove(
-    ({ labels }) => 'replica' in labels && !fleet.replicas.has(labels.replica as string),
+    (one) =>
+      ('replica' in one.labels && !fleet.replicas.has(one.labels.replica as string)) ||
+      isOfForgottenRelease(one, records),
   );
   const series = members.totals.all();
   const add = (definition: Definition, labels: Labels, value: number): void => {

@@ -11,6 +11,11 @@ export class EventLog {
 
   constructor(private readonly log: Logger) {}
 
+  /** Tells of a step in an application's rollout. */
+  announce(application: string, level: ClusterEvent['level'], message: string): void {
+    this.add({ kind: 'rollout', level, application, message });
+  }
+
   add(event: Omit<ClusterEvent, 'time'>): void {
     const { level, message, application, deployment } = event;
     if (this.events.push({ time: Date.now(), ...event }) > MAX_EVENTS) this.events.shift();

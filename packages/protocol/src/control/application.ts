@@ -1,4 +1,5 @@
 import type { JobFields } from '../jobs/settings.js';
+import type { Canary } from './canary.js';
 import type { Feature } from './features.js';
 import type { Surface } from './manifest.js';
 import type { AutoscalingOptions, EnvReference, JsonValue } from './options.js';
@@ -48,7 +49,10 @@ export type Source =
 
 /** The code that a replica loads. */
 export interface Build {
-  /** A hash of the other fields. Replicas call replicas of their own build. */
+  /**
+   * A hash of the other fields, to which a canary of the same code adds a suffix. Replicas call
+   * replicas of their own build.
+   */
   id: string;
   source: Source;
   /** Relative to the project folder, with forward slashes. */
@@ -73,6 +77,16 @@ export interface Scale {
   replaces: Count;
 }
 
+/** Where a release came from. It is no part of the release, whose id it does not change. */
+export interface Provenance {
+  commit?: string;
+  /** Tracked files differed from the commit. */
+  dirty?: boolean;
+  message?: string;
+}
+
+export const MAX_MESSAGE_LENGTH = 500;
+
 /** The desired state of one application, as the store keeps it. */
 export interface ApplicationRecord {
   name: string;
@@ -82,13 +96,22 @@ export interface ApplicationRecord {
   current?: Release;
   /** The release being rolled out. */
   next?: Release;
+  /** While it is being promoted, its release is `next` as well. */
+  canary?: Canary;
   /** The last rollout, if it failed. */
   failed?: { release: Release; deployment: string; message: string };
   /** Releases that served before `current`, newest first. */
   history: Release[];
   scales: Record<string, Scale>;
+  /** By release id. `time` is when it was deployed. The first release of Troupe wrote none. */
+  notes?: Record<string, Provenance & { time: number }>;
   /** The id of the last release that `controller --initial` gave. */
   initial?: string;
   /** A record stays as `deleted`, because a missing one never means "delete". */
   removal?: 'deleting' | 'purging' | 'deleted';
+}
+
+/** The releases that have replicas, or are about to. The serving one comes first. */
+export function wantedReleases({ current, next, canary }: ApplicationRecord): Release[] {
+  return [current, next ?? canary?.release].filter((release) => release !== undefined);
 }

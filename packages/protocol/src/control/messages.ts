@@ -4,6 +4,7 @@
 import type { LogRecord } from '@troupe/shared/log/record';
 import type { Series } from '@troupe/shared/metrics/series';
 import type { ApplicationRecord, Build, DeploymentSpec } from './application.js';
+import type { StepReport } from './canary.js';
 import type { Change } from './changes.js';
 import type { Demand, IngressRoute, Route } from './routes.js';
 
@@ -54,6 +55,8 @@ export interface Report {
   series: Series[];
   /** What keeps the member from working now, each a sentence with its cause. Absent means none. */
   faults?: string[];
+  /** From a proxy, for each canary that it routes to. */
+  steps?: StepReport[];
 }
 
 export interface AgentReport extends Report {

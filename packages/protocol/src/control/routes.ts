@@ -36,6 +36,14 @@ export interface IngressRoute {
   /** False while its first replicas are starting. Requests then wait. */
   ready: boolean;
   route: Route;
+  canary?: CanaryRoute;
+}
+
+/** The other side of an application. While it is not `ready`, it gets no requests. */
+export interface CanaryRoute extends Omit<IngressRoute, 'canary'> {
+  percent: number;
+  /** From `stepOf`. When it changes, counting starts again. */
+  step: string;
 }
 
 /** One router's calls to one deployment. Each call has one router, so none is counted twice. */

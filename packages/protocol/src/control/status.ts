@@ -1,7 +1,8 @@
 import type { LogRecord } from '@troupe/shared/log/record';
 import type { JobStatus } from '../jobs/job.js';
 
-export type ApplicationState = 'DEPLOYING' | 'RUNNING' | 'UNHEALTHY' | 'DEPLOY_FAILED' | 'DELETING';
+export type ApplicationState =
+  'DEPLOYING' | 'RUNNING' | 'CANARY' | 'UNHEALTHY' | 'DEPLOY_FAILED' | 'DELETING';
 export type DeploymentState =
   'UPDATING' | 'HEALTHY' | 'UNHEALTHY' | 'UPSCALING' | 'DOWNSCALING' | 'DEPLOY_FAILED';
 export type ReplicaState = 'PENDING' | 'STARTING' | 'RUNNING' | 'STOPPING';
@@ -16,12 +17,15 @@ export interface ReplicaStatus {
   ongoing: number;
   /** Why it is `PENDING` or `STOPPING`, or what it is busy with while `STARTING`. */
   message: string;
+  /** Set on the replicas of a canary. */
+  canary?: true;
 }
 
 export interface DeploymentStatus {
   name: string;
   status: DeploymentState;
   message: string;
+  /** Those of a canary included. */
   targetReplicas: number;
   replicas: ReplicaStatus[];
   /** The deployments that it calls. */
@@ -31,12 +35,34 @@ export interface DeploymentStatus {
   jobs?: Record<JobStatus | 'scheduled', number>;
 }
 
+/** The requests that one side of a canary has finished. `errors` are those that ended in a 5xx. */
+export interface SideFigures {
+  requests: number;
+  errors: number;
+  /** Null while there are no requests. */
+  p95Ms: number | null;
+}
+
+export interface CanaryStatus {
+  release: string;
+  /** The share of requests that it takes. */
+  percent: number;
+  /** What it is waiting for. */
+  message: string;
+  /** Above `percent` while the replicas for a larger share are starting. */
+  targetPercent: number;
+  /** The shares that the controller steps through. Only under `--auto`. */
+  steps?: number[];
+  /** Since `percent` last changed, of the requests that either side could have had. */
+  figures: { serving: SideFigures; canary: SideFigures };
+}
+
 export interface ApplicationStatus {
   name: string;
   routePrefix: string;
   /** The release that takes traffic or, before there is one, the release that is starting. */
   release: string;
-  /** The release last asked for. It differs from `release` during a rollout, and if that failed. */
+  /** The release last asked for. It differs from `release` during a rollout or canary, and if that failed. */
   targetRelease: string;
   /** What `troupe rollback` can return to, newest first. */
   earlierReleases: string[];
@@ -44,6 +70,22 @@ export interface ApplicationStatus {
   message: string;
   ingress: string;
   deployments: DeploymentStatus[];
+  /** The state is `CANARY`, or `DEPLOYING` while it first starts and while it is promoted. */
+  canary?: CanaryStatus;
+}
+
+export type ReleaseRole = 'serving' | 'canary' | 'deploying' | 'failed' | 'earlier';
+
+/** `GET /api/applications/<application>/releases` gives `{ releases }`. What is unknown is null. */
+export interface ReleaseSummary {
+  id: string;
+  role: ReleaseRole;
+  /** When it was deployed, as ISO 8601 text. */
+  time: string | null;
+  commit: string | null;
+  /** Tracked files differed from the commit. */
+  dirty: boolean;
+  message: string | null;
 }
 
 /** Something that keeps the cluster, or a part of it, from working just now. */
@@ -62,7 +104,7 @@ export interface ClusterStatus {
   problems?: Problem[];
 }
 
-/** The answer to a deploy or a rollback. */
+/** The answer to a deploy, a promotion or a rollback. */
 export interface RolloutAnswer {
   release: string;
   /** What some member will do less well than the release expects. */

@@ -9,6 +9,7 @@ import { Call, type CallObserver } from '@troupe/router/call';
 import { type InputSource, InputWriter } from '@troupe/router/input/input-writer';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Span } from '@troupe/shared/tracing/tracer';
+import type { MethodFinder, Split, Visit } from '../canary/split.js';
 import type { Gateway, Ingress } from '../gateway.js';
 import { type KnownHeaders, keyOf, timeoutOf } from './request-headers.js';
 import type { Peer } from './trusted-proxies.js';
@@ -31,6 +32,7 @@ export class Admission implements CallObserver {
   /** What the application wants sent with the answer, whatever that is. */
   responseHeaders: string[] | undefined = undefined;
   #ingress: Ingress | undefined = undefined;
+  #visit: Visit | undefined = undefined;
   #timeoutMs = 0;
   #heldBytes = 0;
   #call: Call | undefined = undefined;
@@ -44,6 +46,12 @@ export class Admission implements CallObserver {
     private readonly peer: Peer,
   ) {
     this.requestId = chooseRequestId(headers['x-request-id']);
+  }
+
+  /** During a canary: gives the side that is to have this request, and counts the request there. */
+  choose(split: Split, methodIn: MethodFinder): Ingress {
+    this.#visit = split.choose(this.headers, methodIn);
+    return this.#visit.side.ingress;
   }
 
   /** Fixes the application and the timeout. Throws if the client's own timeout is malformed. */
@@ -109,7 +117,8 @@ export class Admission implements CallObserver {
   }
 
   #submit(call: Call, responder: Responder): void {
-    const router = this.#ingress && this.gateway.routers.get(this.#ingress.application);
+    const router =
+      this.#visit?.router ?? (this.#ingress && this.gateway.routers.get(this.#ingress.application));
     if (this.closed) responder.fail(ended());
     else if (!router) responder.fail(new ServeError(503, 'The application has been deleted.'));
     else if (call.timeoutMs <= 0) responder.fail(new ServeError(504, 'The deadline has passed.'));
@@ -127,6 +136,7 @@ export class Admission implements CallObserver {
 
   /** A call that is still running is cancelled, and keeps its bytes until the router frees them. */
   close(cause: 'timeout' | 'abort' = 'abort'): void {
+    if (!this.closed) this.#visit?.end(cause);
     this.closed = true;
     if (this.#call) this.#call.cancel(cause);
     else this.freed();
@@ -135,7 +145,9 @@ export class Admission implements CallObserver {
 
   /** What the client may see of an error. */
   disclose(thrown: unknown): ServeError {
-    return this.gateway.disclose(thrown, this.requestId);
+    const error = this.gateway.disclose(thrown, this.requestId);
+    this.#visit?.saw(error);
+    return error;
   }
 
   // The router reports here and not to the protocol, so that no protocol can forget `freed`.
@@ -145,10 +157,12 @@ export class Admission implements CallObserver {
   }
 
   result(head: ReplyHead, body: Uint8Array): void {
+    this.#visit?.saw(head);
     this.#responder?.result(head, body);
   }
 
   open(head: ReplyHead): void {
+    this.#visit?.saw(head);
     this.#responder?.open(head);
   }
 

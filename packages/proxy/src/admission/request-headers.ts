@@ -17,6 +17,9 @@ export interface KnownHeaders {
   'x-request-id'?: string;
   'x-request-timeout-ms'?: string;
   'x-troupe-key'?: string;
+  'x-troupe-key-bin'?: string;
+  'x-troupe-release'?: string;
+  'x-troupe-session'?: string;
 }
 
 /** The deployment's timeout, or the client's if that is shorter. */

@@ -3,6 +3,7 @@ import { encodeValue } from '@troupe/protocol/codec/codec';
 import type { ApiManifest, IoShape } from '@troupe/protocol/control/manifest';
 import { usesOpenIo } from '@troupe/protocol/control/open-io';
 import type { Admission } from '../admission/admission.js';
+import type { MethodFinder } from '../canary/split.js';
 import type { Gateway, Ingress } from '../gateway.js';
 import type { GrpcExchange } from '../grpc/grpc-exchange.js';
 import { Allowance } from '../rpc/allowance.js';
@@ -48,9 +49,12 @@ export async function answerCall(exchange: GrpcExchange): Promise<Buffer> {
 async function startCall(exchange: GrpcExchange): Promise<StartedCall> {
   const { admission, gateway, headers } = exchange;
   const request = await exchange.readMessage();
-  const ingress = chooseIngress(gateway, headers.application);
-  const { application, routePrefix, rootPath, surface } = ingress;
+  const named = chooseIngress(gateway, headers.application);
   const name = readApiName(request);
+  const methodIn: MethodFinder = (side) =>
+    callableApis(side.surface).find((each) => each.name === name)?.name;
+  const ingress = named.split ? admission.choose(named.split, methodIn) : named;
+  const { application, routePrefix, rootPath, surface } = ingress;
   const apis = callableApis(surface);
   const api = apis.find((each) => each.name === name);
   exchange.attribute(application, api && name !== 'call' ? `${rootPath}/${name}` : routePrefix);

@@ -1,5 +1,6 @@
 import type { OutgoingQuery } from '@troupe/protocol/call/query';
 import { ServeError } from '@troupe/shared/errors/serve-error';
+import type { MethodFinder } from '../canary/split.js';
 import type { Ingress } from '../gateway.js';
 import type { Exchange } from './exchange.js';
 import { HttpReply } from './http-reply.js';
@@ -18,6 +19,10 @@ export function methodFor({ surface, apiNames }: Ingress, path: string): string 
   return surface.hasFetch ? 'fetch' : undefined;
 }
 
+function finderOf(path: string): MethodFinder {
+  return (side) => jobRouteOf(side, path, decodeOrKeep)?.method ?? methodFor(side, path);
+}
+
 function decodeOrKeep(segment: string): string {
   try {
     return decodeURIComponent(segment);
@@ -27,10 +32,11 @@ function decodeOrKeep(segment: string): string {
 }
 
 /** Turns a request under an application's prefix into a query, and sends it on its way. */
-export function serveApplication(exchange: Exchange, ingress: Ingress): void {
+export function serveApplication(exchange: Exchange, matched: Ingress): void {
   const { request, admission } = exchange;
-  const { application, routePrefix, rootPath } = ingress;
+  const { application, routePrefix, rootPath, split } = matched;
   const path = exchange.path.slice(rootPath.length) || '/';
+  const ingress = split ? admission.choose(split, finderOf(path)) : matched;
   const job = jobRouteOf(ingress, path, decodeOrKeep);
   const method = job?.method ?? methodFor(ingress, path);
   const isApi = method !== undefined && path !== '/' && ingress.apiNames.has(method);

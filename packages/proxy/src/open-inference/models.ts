@@ -1,4 +1,5 @@
 import type { ApiManifest, IoShape } from '@troupe/protocol/control/manifest';
+import type { Admission } from '../admission/admission.js';
 import type { Gateway, Ingress } from '../gateway.js';
 import { quote } from '../rpc/input-checks.js';
 
@@ -51,6 +52,20 @@ export function lookUpModel(ingresses: readonly Ingress[], name: string): Model 
   const ordinary = namesakes.filter(({ decoupled }) => !decoupled);
   const [only, second] = ordinary.length > 0 ? ordinary : namesakes;
   return models.find(({ fullName }) => fullName === name) ?? (second ? undefined : only);
+}
+
+/** As `lookUpModel`, for a request that will run it. During a canary, it is that of one side. */
+export function chooseModel(admission: Admission, name: string): Model | undefined {
+  const { ingresses } = admission.gateway;
+  const model = lookUpModel(ingresses, name) ?? lookUpModel(canariesOf(ingresses), name);
+  const { split } = ingresses.find((one) => one.application === model?.ingress.application) ?? {};
+  if (!model || !split) return model;
+  const modelIn = (side: Ingress): Model | undefined => lookUpModel([side], model.fullName);
+  return modelIn(admission.choose(split, (side) => modelIn(side)?.method));
+}
+
+function canariesOf(ingresses: readonly Ingress[]): Ingress[] {
+  return ingresses.flatMap(({ split }) => split?.canary.ingress ?? []);
 }
 
 /** Throws an error that lists the models, if there is none of this name. */

@@ -3,7 +3,7 @@ import { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Exchange } from '../http/exchange.js';
 import { infer } from './infer.js';
 import { modelMetadata, serverMetadata, whyNotReady } from './metadata.js';
-import { lookUpModel, routeOf, whyNoModel, whyOnlyStreamed } from './models.js';
+import { chooseModel, lookUpModel, routeOf, whyNoModel, whyOnlyStreamed } from './models.js';
 
 const MODEL_PATH = /^\/v2\/models\/([^/]+)(?:\/versions\/([^/]+))?(\/ready|\/infer)?$/;
 const NO_SUCH_ROUTE =
@@ -32,7 +32,8 @@ export async function serveOpenInference(exchange: Exchange): Promise<void> {
   const [, encodedName = '', version, action] = MODEL_PATH.exec(path) ?? [];
   const name = decodeSegment(encodedName);
   const { ingresses } = exchange.gateway;
-  const model = lookUpModel(ingresses, name);
+  const model =
+    action === '/infer' ? chooseModel(exchange.admission, name) : lookUpModel(ingresses, name);
   if (!model) {
     exchange.attribute('', '');
     throw exchange.gateway.notFound(name ? whyNoModel(ingresses, name) : NO_SUCH_ROUTE);

@@ -14,13 +14,13 @@ export function closedObject<Shape extends z.ZodRawShape>(
   return z.strictObject(shape, { error: 'must be an object of keys and values' });
 }
 
-function wholeNumber(min: number, max?: number, unit = ''): z.ZodInt {
+export function wholeNumber(min: number, max?: number, unit = ''): z.ZodInt {
   const range = max === undefined ? `, ${min} or more` : ` from ${min} to ${max}`;
   const schema = z.int({ error: `must be a whole number${unit}${range}` }).min(min);
   return max === undefined ? schema : schema.max(max);
 }
 
-function duration(minMs: number): z.ZodInt {
+export function duration(minMs: number): z.ZodInt {
   return wholeNumber(minMs, MAX_DURATION_MS, ' of milliseconds');
 }
 

@@ -41,6 +41,14 @@ export const METRICS = {
   webSockets: gauge('websockets', 'WebSockets that proxies have open.'),
   grpcRequests: counter('grpc_requests_total', 'gRPC calls that proxies answered.'),
   grpcDuration: histogram('grpc_request_duration_seconds', 'Time to answer a gRPC call.'),
+  releaseRequests: counter(
+    'release_requests_total',
+    'Requests that each side of a canary answered, by any protocol.',
+  ),
+  releaseDuration: histogram(
+    'release_request_duration_seconds',
+    'Time to the end of a response, on each side of a canary.',
+  ),
   links: gauge('links', 'Open links from proxies and replicas to replicas, by lane.'),
   batchSize: histogram('batch_size', 'Units in each batch.', SIZES),
   batchWait: histogram('batch_wait_seconds', 'Time that a request waited for its batch to start.'),

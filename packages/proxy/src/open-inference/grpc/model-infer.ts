@@ -7,7 +7,7 @@ import { Allowance } from '../../rpc/allowance.js';
 import { refuseUnreadable } from '../../rpc/refuse-unreadable.js';
 import { callForWholeReply, type WholeReply } from '../../rpc/whole-reply.js';
 import { resultOf } from '../infer-response.js';
-import { type Model, modelNamed, routeOf, whyOnlyStreamed } from '../models.js';
+import { chooseModel, type Model, routeOf, whyNoModel, whyOnlyStreamed } from '../models.js';
 import { type RequestBody, type RequestHead, readBody, readHead } from './read-request.js';
 import { pickOutputs, writeResponse } from './write-response.js';
 
@@ -17,9 +17,11 @@ export interface PreparedCall extends Omit<RequestBody, 'inputs'> {
 
 /** Finds the model that a request names, and enters its route. */
 export function enterModel(request: GrpcRequest, head: RequestHead): Model {
-  const model = modelNamed(request.gateway, head.model);
+  const { admission, gateway } = request;
+  const model = chooseModel(admission, head.model);
+  if (!model) throw gateway.notFound(whyNoModel(gateway.ingresses, head.model));
   request.attribute(model.ingress.application, routeOf(model));
-  request.admission.enter(model.ingress);
+  admission.enter(model.ingress);
   return model;
 }
 
