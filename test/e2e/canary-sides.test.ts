@@ -4,6 +4,7 @@ import { eventually, expectError, useCluster } from '../support/index.js';
 import { GrpcClient } from './grpc-client.js';
 import { json } from './grpc-content.js';
 import { InferenceClient } from './inference-client.js';
+import { SocketClient } from './socket-client.js';
 
 type Headers = Record<string, string>;
 
@@ -78,10 +79,17 @@ describe('the sides of a canary', function () {
         const reply = await triton.call('ModelInfer', { model_name: 'model', inputs }, headers);
         return reply.raw_output_contents[0].readInt32LE();
       },
+      async (headers) => {
+        const socket = await SocketClient.open(`${cluster.url.replace('http', 'ws')}/talk`, {
+          headers,
+        });
+        return Number(await socket.ask('hello').finally(() => socket.ws.close()));
+      },
     ];
     const seen = new Set<number>();
-    for (let key = 0; key < 4 || seen.size < 2; key++) {
-      const headers = { 'x-troupe-key': `key ${key}` };
+    let keys = 0;
+    while (keys < 4 || seen.size < 2) {
+      const headers = { 'x-troupe-key': `key ${keys++}` };
       const version = await versionFor(headers);
       seen.add(version);
       const other = { ...headers, ...pinnedTo(version === 1 ? canary : serving).headers };
@@ -89,6 +97,17 @@ describe('the sides of a canary', function () {
         assert.deepEqual([await ask(headers), await ask(other)], [version, 3 - version]);
     }
     bento.close();
+    // Those that named no side, by four protocols and plain HTTP, and those before them.
+    await eventually(async () => {
+      const { figures } = (await shopIn(cluster)).canary!;
+      assert.ok(figures.serving.requests + figures.canary.requests > keys * 5);
+    });
+    const statuses = (await cluster.metrics()).series('troupe_release_requests_total');
+    assert.deepEqual([...new Set(statuses.map(({ labels }) => labels.status))].sort(), [
+      '200',
+      '202',
+      '404',
+    ]);
   });
 
   it('sends a route that one release lacks to the other', async () => {

@@ -11,7 +11,7 @@ import { beginHandshake } from './handshake.js';
 import { OpenSocket } from './open-socket.js';
 import { admitOrigin } from './origin.js';
 import { SocketCall } from './socket-call.js';
-import type { SocketRoute } from './socket-route.js';
+import { chooseSocketRoute, type SocketRoute } from './socket-route.js';
 
 const DRAINING = new ServeError(503, 'This proxy is shutting down. Connect again.', {
   code: STREAM_CODES.drained,
@@ -31,9 +31,10 @@ export class OpenSockets {
   }
 
   /** Throws if it is refused. `onUpgraded` must take the exchange and the socket from HTTP. */
-  serve(exchange: Exchange, route: SocketRoute, onUpgraded: () => void): void {
+  serve(exchange: Exchange, found: SocketRoute, onUpgraded: () => void): void {
     const { admission, gateway, request } = exchange;
     const { socket } = request;
+    const route = chooseSocketRoute(admission, found);
     const { application, rootPath, routePrefix } = route.ingress;
     const label = route.path === '/' ? routePrefix : `${rootPath}/${route.method}`;
     exchange.attribute(application, label);
