@@ -97,7 +97,11 @@ class Journal extends Recorded {
       process.kill(process.pid, strike);
       record('woke', key);
     }
-    if (does === 'tell') this.worker.hear(key, saw).catch(() => {});
+    if (does === 'tell')
+      this.worker
+        .$with({ detached: true })
+        .hear(key, saw)
+        .catch(() => {});
     else if (does !== 'read') this.state.push(id);
     if (does === 'throw') throw new ServeError(409, saw);
     if (does === 'submit') await this.echo(id);

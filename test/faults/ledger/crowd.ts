@@ -42,8 +42,11 @@ export class Crowd {
     const { rig, random } = this.scene;
     const submitsAt = random.below(BURST_CALLS);
     const made = Array.from({ length: BURST_CALLS }, (_, at): HotCall => {
-      const call = { id: `${this.#count++}`, does: at === submitsAt ? 'submit' : random.pick(MIX) };
-      return (at === STRIKE_AT ? { ...call, strike } : call) as HotCall;
+      const id = `${this.#count++}`;
+      // A replica that wakes then tries to pass on a change that it can no longer commit.
+      if (at === STRIKE_AT - 1) return { id, does: 'append' };
+      if (at === STRIKE_AT) return { id, does: 'tell', ...(strike && { strike }) };
+      return { id, does: at === submitsAt ? 'submit' : random.pick(MIX) };
     });
     const start = performance.now();
     const body = JSON.stringify({ key: this.key, calls: made });
