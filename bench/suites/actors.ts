@@ -14,7 +14,7 @@ import { startWorkerd, whyNoWorkerd } from '../workerd.js';
 import { type Load, warmUp, wrk } from '../wrk.js';
 
 const MODES: readonly Mode[] = ['embedded', 'nats'];
-const STORES = ['lmdb, embedded', 'Redis, over NATS'];
+const STORES = ['lmdb, embedded', 'Redis, a cluster'];
 
 interface Row {
   title: string;
