@@ -1,6 +1,7 @@
-// An editor for each kind of body. Each gives its `nodes`, the `body()` and `type()` to send, and
-// the same as `curl()` arguments.
+// An editor for each kind of body. Each gives its `nodes`, its file `pickers`, the `body()` and
+// `type()` to send, and the same as `curl()` arguments.
 import { element, labelled } from './element.js';
+import { FilePicker } from './file-picker.js';
 
 export function shellQuote(text) {
   return `'${text.replaceAll("'", "'\\''")}'`;
@@ -21,26 +22,31 @@ function formatSample(value) {
 
 function textArea(value) {
   const rows = Math.min(14, value.split('\n').length + 2);
-  return element('textarea', { value, rows, spellcheck: false });
+  return element('textarea', { value, rows, spellcheck: false, autocapitalize: 'off' });
 }
 
 /** Typed text, or a file in its place. With no `sample`, only a file. */
 function rawEditor(mediaType, sample) {
   const text = sample === undefined ? undefined : textArea(sample);
-  const picker = element('input', { type: 'file', required: !text });
-  const file = () => picker.files[0];
-  const type = () => file()?.type || (text ? mediaType : 'application/octet-stream');
-  const data = () => (file() || !text ? `@${file()?.name ?? 'FILE'}` : text.value);
+  const picker = new FilePicker(text, (file) => `${file.name} as ${type()}`);
+  function type() {
+    if (!text) return picker.file?.type || 'application/octet-stream';
+    // A field with no schema is listed as JSON, but takes any file.
+    return (mediaType === 'application/json' && picker.file?.type) || mediaType;
+  }
+  function data() {
+    if (picker.file || !text) return `--data-binary ${shellQuote(`@${nameOf(picker.file)}`)}`;
+    // After `--data-binary`, an @ would name a file.
+    return `--data-${text.value.startsWith('@') ? 'raw' : 'binary'} ${shellQuote(text.value)}`;
+  }
   return {
     nodes: text
-      ? [labelled('Body', text), labelled('Or send a file', picker)]
-      : [labelled('File', picker)],
-    body: () => file() ?? text.value,
+      ? [labelled('Body', text), labelled('Or send a file', picker.input), picker.remover]
+      : [labelled('File', picker.input)],
+    pickers: [picker],
+    body: () => picker.file ?? text.value,
     type,
-    curl: () => [
-      `-H ${shellQuote(`content-type: ${type()}`)}`,
-      `--data-binary ${shellQuote(data())}`,
-    ],
+    curl: () => [data()],
   };
 }
 
@@ -49,18 +55,22 @@ function formEditor(schema, encoding, schemas) {
     const isFile = field.format === 'binary';
     const sample = isFile ? undefined : schemas.sample(field);
     const value = typeof sample === 'string' ? sample : JSON.stringify(sample);
-    const text = isFile ? undefined : element('input', { value });
-    const takesFile = isFile || Object.hasOwn(encoding, name);
-    const picker = takesFile ? element('input', { type: 'file', required: isFile }) : undefined;
+    const text = isFile ? undefined : element('input', { value, autocapitalize: 'off' });
+    const picker = isFile || Object.hasOwn(encoding, name) ? new FilePicker(text) : undefined;
     return { name, text, picker };
   });
+  // An optional part that was emptied is left out.
   const filled = () =>
-    parts.map(({ name, text, picker }) => [name, picker?.files[0] ?? text?.value]);
+    parts
+      .map(({ name, text, picker }) => [name, picker?.file ?? text?.value])
+      .filter(([name, value]) => value !== '' || schema.required.includes(name));
   return {
     nodes: parts.flatMap(({ name, text, picker }) => [
       text && labelled(name, text),
-      picker && labelled(text ? `Or ${name} from a file` : name, picker),
+      picker && labelled(text ? `Or ${name} from a file` : name, picker.input),
+      picker?.remover,
     ]),
+    pickers: parts.flatMap(({ picker }) => picker ?? []),
     body() {
       const form = new FormData();
       for (const [name, value] of filled()) form.append(name, value);
@@ -69,10 +79,14 @@ function formEditor(schema, encoding, schemas) {
     // The browser sets it, with the boundary.
     type: () => undefined,
     curl: () =>
-      filled().map(([name, value]) =>
-        typeof value === 'string'
-          ? `--form-string ${shellQuote(`${name}=${value}`)}`
-          : `-F ${shellQuote(`${name}=@${value?.name ?? 'FILE'}`)}`,
-      ),
+      filled().map(([name, value]) => {
+        if (typeof value === 'string') return `--form-string ${shellQuote(`${name}=${value}`)}`;
+        const type = value?.type ? `;type=${value.type}` : '';
+        return `-F ${shellQuote(`${name}=@${JSON.stringify(nameOf(value))}${type}`)}`;
+      }),
   };
+}
+
+function nameOf(file) {
+  return file?.name ?? 'FILE';
 }

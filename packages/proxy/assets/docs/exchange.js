@@ -1,10 +1,11 @@
 import { element } from './element.js';
+import { clearResult, showResult } from './result.js';
 
-const MAX_SHOWN_CHARACTERS = 200_000;
+const BROKE_OFF = 'The response broke off. `troupe logs --request-id` may say why.';
 
 /** Relative, so that the page also works behind a gateway that adds a prefix. */
 export function urlOf(path) {
-  return new URL(`..${path}`, location.href).href;
+  return location.origin + location.pathname.replace(/\/-\/docs\/?$/, '') + path;
 }
 
 /**
@@ -21,58 +22,25 @@ export async function exchange(url, makeRequest, { status, result, givesFile }) 
     );
   };
   status.replaceChildren('Waiting…');
-  for (const link of result.querySelectorAll('a')) URL.revokeObjectURL(link.href);
-  result.replaceChildren();
+  clearResult(result);
+  let request;
+  let response;
+  const requestId = () => `request ${response.headers.get('x-request-id')}`;
   try {
-    const response = await fetch(url, makeRequest());
+    request = await makeRequest();
+    response = await fetch(url, request);
     const tone = response.ok ? 'good' : 'bad';
     const headline = `${response.status} ${response.statusText}`;
-    const type = response.headers.get('content-type') ?? '';
     report(tone, headline, 'receiving…');
-    const isFile = givesFile && response.status === 200;
-    if (!isFile && /^text\/|json/.test(type)) await showText(response, type, result);
-    else if (response.status !== 204) showFile(await response.blob(), result);
-    report(tone, headline, type, `request ${response.headers.get('x-request-id')}`);
+    await showResult(response, result, givesFile && response.status === 200);
+    report(tone, headline, response.headers.get('content-type'), requestId());
     return response;
   } catch (error) {
-    if (error.name === 'AbortError') report('', 'Stopped');
-    else report('bad', 'Failed', error.message);
+    // A TypeError is how a browser tells of any trouble on the network.
+    const isNetwork = error instanceof TypeError;
+    if (request?.signal.aborted) report('', 'Stopped');
+    else if (!request) report('bad', 'Not sent', error.message);
+    else if (!response) report('bad', 'No answer', 'The connection to the server failed.');
+    else report('bad', 'Failed midway', isNetwork ? BROKE_OFF : error.message, requestId());
   }
-}
-
-async function showText(response, type, result) {
-  const view = result.appendChild(element('pre', { tabIndex: 0 }));
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let text = '';
-  let note = '';
-  for (let read = await reader.read(); !read.done; read = await reader.read()) {
-    text += read.value;
-    if (text.length > MAX_SHOWN_CHARACTERS) note = '[Only the end is shown.]\n';
-    text = text.slice(-MAX_SHOWN_CHARACTERS);
-    view.textContent = note + text;
-    view.scrollTop = view.scrollHeight;
-  }
-  if (note || !type.startsWith('application/json')) return;
-  view.textContent = indentJson(text);
-  view.scrollTop = 0;
-}
-
-/** On the text itself, because parsing it would round 64-bit integers. */
-function indentJson(json) {
-  let depth = 0;
-  const line = () => `\n${'  '.repeat(Math.max(depth, 0))}`;
-  return json.replace(/"(?:[^"\\]|\\.)*"|\[[^[\]{}"]*\]|\{\}|[[\]{},:]/g, (token) => {
-    if (token.length > 1) return token[0] === '[' ? token.replaceAll(',', ', ') : token;
-    if (token === ':') return ': ';
-    if ('[{'.includes(token)) depth++;
-    if (']}'.includes(token)) depth--;
-    return ']}'.includes(token) ? line() + token : token + line();
-  });
-}
-
-function showFile(blob, result) {
-  const src = URL.createObjectURL(blob);
-  if (blob.type.startsWith('image/')) result.append(element('img', { src, alt: 'The result' }));
-  if (blob.type.startsWith('audio/')) result.append(element('audio', { src, controls: true }));
-  result.append(element('a', { href: src, download: 'result' }, `Download ${blob.size} bytes`));
 }

@@ -1,6 +1,8 @@
 import { shellQuote } from './editors.js';
 import { element, labelled } from './element.js';
 import { exchange, urlOf } from './exchange.js';
+import { curlHeaders, sendable } from './headers.js';
+import { clearResult } from './result.js';
 
 const POLL_MS = 500;
 const JOB_TONES = { succeeded: 'good', failed: 'bad' };
@@ -48,9 +50,14 @@ export class JobPanel {
     this.#following = new AbortController();
     const { signal } = this.#following;
     const urlTo = (action) => urlOf(this.paths[action].replace('{id}', id));
-    const request = (method) => ({ method, headers: this.headers(), signal, cache: 'no-store' });
+    const request = (method) => ({
+      method,
+      headers: sendable(this.headers()),
+      signal,
+      cache: 'no-store',
+    });
     this.#id.value = id;
-    this.display.result.replaceChildren();
+    clearResult(this.display.result);
     this.#showCurl(urlTo('result'));
     this.#cancel.onclick = async () => {
       const { trouble } = await readJob(urlTo('cancel'), () => request('DELETE'));
@@ -95,8 +102,7 @@ export class JobPanel {
   }
 
   #showCurl(url) {
-    const headers = [['prefer', 'wait=30'], ...this.headers()];
-    const flags = headers.map((pair) => `-H ${shellQuote(pair.join(': '))}`);
+    const flags = curlHeaders([['prefer', 'wait=30'], ...this.headers()]);
     this.#curl.textContent = [`curl ${shellQuote(url)}`, ...flags].join(' \\\n  ');
     this.#curl.hidden = false;
   }

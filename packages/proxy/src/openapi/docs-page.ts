@@ -3,7 +3,19 @@ import { readFileSync } from 'node:fs';
 import { builtFile } from '@troupe/shared/process/installation';
 
 /** Each comes after those that it imports, so that joined they are one module. */
-const SCRIPTS = ['element.js', 'schemas.js', 'editors.js', 'exchange.js', 'job.js', 'page.js'];
+const SCRIPTS = [
+  'element.js',
+  'schemas.js',
+  'file-picker.js',
+  'editors.js',
+  'headers.js',
+  'request-form.js',
+  'result.js',
+  'exchange.js',
+  'job.js',
+  'endpoint.js',
+  'page.js',
+];
 
 interface DocsPage {
   html: string;

@@ -29,7 +29,12 @@ function endpointsOf({ apis, hasCall }: Surface): ApiManifest[] {
   return hasPlainCall ? [{ name: 'call', streams: false }, ...apis] : apis;
 }
 
-function describeApplication({ application, routePrefix, surface }: DocumentedApplication): object {
+function describeApplication(documented: DocumentedApplication): object {
+  const { application, routePrefix, surface, ready = true } = documented;
   const mounted = surface.hasFetch ? '\n\nThe routes of its fetch handler are not listed.' : '';
-  return { name: application, description: `Route prefix: ${routePrefix}${mounted}` };
+  return {
+    name: application,
+    description: `Route prefix: ${routePrefix}${mounted}`,
+    ...(!ready && { 'x-starting': true }),
+  };
 }

@@ -9,6 +9,7 @@ export interface DocumentedApplication {
   routePrefix: string;
   release: string;
   surface: Surface;
+  ready?: boolean;
   route?: Pick<Route, 'keyed'>;
 }
 
