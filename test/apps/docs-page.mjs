@@ -23,6 +23,15 @@ class Shown {
     (fields) => fields,
   );
 
+  doubled = api({ input: io.stream(z.object({ n: z.number() })) }, async function* (items) {
+    for await (const { n } of items) yield { n: 2 * n };
+  });
+  size = api({ input: io.stream() }, async (pieces) => {
+    let bytes = 0;
+    for await (const piece of pieces) bytes += piece.length;
+    return { bytes };
+  });
+
   endless = api(async function* () {
     for (;;) yield await sleep(20, 'more ');
   });

@@ -87,6 +87,27 @@ class Served {
   hanging = api(() => this.#untilCancelled());
   stateOf = api((requestId) => this.#waits.get(requestId));
 
+  sum = api({ input: io.stream(z.object({ n: z.number() })) }, async (items) => {
+    void this.#untilCancelled();
+    let sum = 0;
+    for await (const { n } of items) sum += n;
+    return sum;
+  });
+  size = api({ input: io.stream(undefined, { maxBytes: 3_000_000 }) }, async (pieces) => {
+    let size = 0;
+    for await (const piece of pieces) size += piece.length;
+    return size;
+  });
+  shout = api({ input: io.stream(z.string()) }, async function* (texts) {
+    for await (const text of texts) {
+      if (text === 'bye') return;
+      yield text.toUpperCase();
+    }
+  });
+  first = api({ input: io.stream(z.number()) }, async (numbers) => {
+    for await (const number of numbers) return number;
+  });
+
   later = api(job({ retries: 0 }, (name) => RESULTS[name]()));
   upload = api({ input: io.file() }, job(show));
   gated = api(

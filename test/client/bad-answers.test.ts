@@ -146,7 +146,7 @@ describe('the typed client', () => {
         () => {},
         { a: Promise.resolve() },
         new FormData(),
-        new ReadableStream(),
+        { a: new ReadableStream() },
       ];
       for (const input of inputs) await assert.rejects(client.rate(input), TypeError);
     });

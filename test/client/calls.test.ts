@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer, type Server } from 'node:http';
 import { join } from 'node:path';
+import { PassThrough } from 'node:stream';
 import type { Browser, Page } from 'playwright-core';
 import { ServeError } from 'troupe-serve';
 import * as library from 'troupe-serve/client';
@@ -94,6 +95,44 @@ onBothTransports('the typed client', (transport) => {
     it('sends a Buffer as bytes', async () => {
       const client = library.connect<any>(url());
       assert.deepEqual(await client.show({ a: Buffer.from([1]) }), { a: 'Uint8Array(1)' });
+    });
+
+    it('reads answers while its input is open, and closes the input at their end', async () => {
+      const input = new PassThrough({ objectMode: true });
+      input.write('one');
+      const heard: unknown[] = [];
+      for await (const answer of library.connect<any>(url()).shout(input)) {
+        input.write(heard.push(answer) < 3 ? `${answer}more` : 'bye');
+      }
+      assert.deepEqual(heard, ['ONE', 'ONEMORE', 'ONEMOREMORE']);
+      await eventually(() => input.destroyed);
+    });
+
+    it('closes an endless input when the handler has answered', async () => {
+      let isClosed = false;
+      function* endless() {
+        try {
+          for (;;) yield 7;
+        } finally {
+          isClosed = true;
+        }
+      }
+      assert.equal(await library.connect<any>(url()).first(endless()), 7);
+      await eventually(() => isClosed);
+    });
+
+    it("rejects with its input's error, and cancels the handler", async () => {
+      const client = library.connect<any>(url());
+      const becomes = (state: string) =>
+        eventually(async () => assert.equal(await client.stateOf('broken'), state));
+      async function* broken() {
+        yield { n: 1 };
+        await becomes('running');
+        throw new RangeError('The disk failed.');
+      }
+      const watched = library.connect<any>(url(), { headers: { 'x-request-id': 'broken' } });
+      await assert.rejects(watched.sum(broken()), new RangeError('The disk failed.'));
+      await becomes('cancelled');
     });
 
     it('answers a damaged form with 400, and hands over each of its files once', async () => {

@@ -288,6 +288,95 @@ export const scenarios = {
     ],
   },
 
+  'sends each kind of iterable to a stream field, and a Blob of lines': {
+    async run({ client }) {
+      const items = [{ n: 1 }, { n: 2 }];
+      async function* generated() {
+        yield* items;
+      }
+      const readable = new ReadableStream({
+        start(controller) {
+          for (const item of items) controller.enqueue(item);
+          controller.close();
+        },
+      });
+      const lines = new Blob(['{"n":1}\n{"n":2}']);
+      const inputs = [items, new Set(items), items.values(), generated(), readable, lines, []];
+      const sums = await Promise.all(inputs.map((input) => client.sum(input)));
+      return [sums, await collect(client.shout(['a\nb', '', 'é']))];
+    },
+    expected: [
+      [3, 3, 3, 3, 3, 3, 0],
+      ['A\nB', '', 'É'],
+    ],
+  },
+
+  'sends bytes to a stream field in each form, up to its limit exactly': {
+    async run({ client }) {
+      const [bytes, most] = [Uint8Array.of(1, 2), new Uint8Array(3_000_000)];
+      const file = new File([most], 'a.bin');
+      const inputs = [new Blob(), new Uint8Array(), bytes, [bytes, bytes], file, file.stream()];
+      const sizes = [];
+      for (const input of inputs) sizes.push(await client.size(input));
+      return [sizes, (await failureOf(client.size(new Blob([most, bytes])))).status];
+    },
+    expected: [[0, 0, 2, 4, 3_000_000, 3_000_000], 413],
+  },
+
+  'asks only once whether a field takes an array as a stream': {
+    async run({ connect, url }) {
+      const statuses = [];
+      const client = connect(url, {
+        async fetch(...request) {
+          const response = await fetch(...request);
+          statuses.push(response.status);
+          return response;
+        },
+      });
+      return [await client.sum([{ n: 1 }]), await client.sum([{ n: 2 }]), statuses];
+    },
+    expected: [1, 2, [415, 200, 200]],
+  },
+
+  'says why a field cannot take a stream': {
+    async run({ client }) {
+      const calls = [
+        client.echo([1].values()),
+        client.sum({ n: 1 }),
+        client.sum([{ n: 1 }, { n: 'two' }]),
+        client.sum([Uint8Array.of(1)]),
+        client.size(['text']),
+        client.size([Uint8Array.of(1), 2].values()),
+      ];
+      const errors = await Promise.all(calls.map(failureOf));
+      return errors.map(({ status, message }) => `${status} ${message.split('. ')[0]}`);
+    },
+    expected: [
+      '415 A stream was sent to echo, whose input is not an io.stream().',
+      '415 sum takes a stream',
+      '400 Line 2 is invalid',
+      '415 sum takes a stream of JSON items, or a Blob of NDJSON.',
+      '415 size takes a stream of bytes',
+      'undefined A stream cannot mix bytes with other items.',
+    ],
+  },
+
+  'closes an input that has stalled at the timeout': {
+    async run({ client }) {
+      let closed;
+      const isClosed = new Promise((resolve) => {
+        closed = resolve;
+      });
+      const start = (controller) => controller.enqueue({ n: 1 });
+      const input = new ReadableStream({ start, cancel: () => closed(true) });
+      return [
+        (await failureOf(client.$with({ timeoutMs: 100 }).sum(input))).status,
+        await isClosed,
+      ];
+    },
+    expected: [504, true],
+  },
+
   'gets the same job for the same idempotency key': {
     async run({ client }) {
       const options = { idempotencyKey: `鍵 ${Math.random()}` };

@@ -275,3 +275,29 @@ export async function jobs(handle: Handle<Videos>, videos: Client<Videos>): Prom
   // @ts-expect-error It is no job.
   videos.$job('plain', '');
 }
+
+class Listener {
+  shout = api({ input: io.stream(z.object({ text: z.string() })) }, async function* (messages) {
+    for await (const { text } of messages) yield text;
+  });
+  words = api({ input: io.stream(z.string()) }, () => 1);
+  size = api({ input: io.stream() }, () => 1);
+}
+
+export async function streamsIn(listener: Client<Listener>): Promise<void> {
+  for await (const text of listener.shout([{ text: '' }])) typeOf(text).is<string>();
+  listener.shout(given<AsyncGenerator<{ text: string }>>());
+  listener.shout(given<ReadableStream<{ text: string }>>());
+  listener.shout(given<File>());
+  typeOf(await listener.size(given<File>().stream())).is<number>();
+  listener.size(given<File>());
+  listener.size(given<Uint8Array>());
+  // @ts-expect-error One item is no stream.
+  listener.shout({ text: '' });
+  // @ts-expect-error The items have a schema.
+  listener.shout([{ text: 1 }]);
+  // @ts-expect-error A string is not sent as its characters.
+  listener.words('text');
+  // @ts-expect-error Only a WebSocket sends strings in place of bytes.
+  listener.size(['text']);
+}

@@ -85,7 +85,7 @@ describe('/-/docs, on a phone', () => {
     }
     await page.goto(`${cluster.url}/-/docs`);
     await shows('h2', '/echo');
-    await enter(page.getByRole('link', { name: '/endless' }), 4);
+    await enter(page.getByRole('link', { name: '/endless' }), 6);
     await shows('h2', '/endless');
     await enter(button('Send'), 6);
     await shows('.result', 'more more');
@@ -146,6 +146,18 @@ describe('/-/docs, on a phone', () => {
     assert.equal(JSON.parse(await send()).input, 22);
     rmSync(path);
     await send(/^Not sent.*Pick it again/);
+  });
+
+  it('sends a stream of lines, and one of bytes', async () => {
+    await open('/doubled');
+    await shows('form p', 'A stream of JSON items');
+    assert.equal(await send(), '{"n":2}\n{"n":2}\n');
+    await field('Body').fill('{"n":"one"}');
+    assert.match(await send(/^400.* request /), /Line 1 is invalid/);
+    const project = temporaryProject({ 'a.bin': Buffer.alloc(3_000_000) });
+    await open('/size');
+    await field('File').setInputFiles(project.path('a.bin'));
+    assert.deepEqual(await sendBothWays(project.path('')), { bytes: 3_000_000 });
   });
 
   it('shows a stream that fails midway as failed, in either form', async () => {

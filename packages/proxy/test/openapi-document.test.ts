@@ -32,6 +32,25 @@ describe('the OpenAPI document', () => {
     assert.equal(new Set(ids).size, 5);
   });
 
+  it('describes a stream input by one item, or as bytes, with its limits', async () => {
+    const inputStream = { maxItemBytes: 100, maxBytes: 5000 };
+    const { paths } = await validDocument(
+      application('a', '/', [
+        { name: 'lines', input: json(z.number()), inputStream },
+        { name: 'bytes', inputStream: { maxItemBytes: 100 } },
+      ]),
+    );
+    const { requestBody, responses } = paths['/lines'].post;
+    assert.deepEqual(requestBody.content, {
+      'application/x-ndjson': { schema: { type: 'number' } },
+    });
+    assert.deepEqual(requestBody['x-stream'], inputStream);
+    assert.match(requestBody.description, /100 bytes each.*5000 bytes in all.*WebSocket/);
+    assert.ok(responses[413]);
+    const { content } = paths['/bytes'].post.requestBody;
+    assert.deepEqual(Object.keys(content), ['application/octet-stream']);
+  });
+
   it("describes a job's result on its own route, and links to it", async () => {
     const { paths, components } = await validDocument(
       application('a', '/', [

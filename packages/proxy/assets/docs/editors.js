@@ -7,8 +7,10 @@ export function shellQuote(text) {
   return `'${text.replaceAll("'", "'\\''")}'`;
 }
 
-export function editorFor(mediaType, media, schemas) {
+export function editorFor(mediaType, requestBody, schemas) {
+  const media = requestBody.content[mediaType];
   const schema = schemas.resolve(media.schema);
+  if (requestBody['x-stream']) return streamEditor(mediaType, schema, schemas);
   if (mediaType === 'multipart/form-data') return formEditor(schema, media.encoding, schemas);
   if (schema.format === 'binary') return rawEditor(mediaType);
   return rawEditor(mediaType, media.example ?? formatSample(schemas.sample(schema)));
@@ -48,6 +50,16 @@ function rawEditor(mediaType, sample) {
     type,
     curl: () => [data()],
   };
+}
+
+function streamEditor(mediaType, item, schemas) {
+  const line = () => `${JSON.stringify(schemas.sample(item))}\n`;
+  const editor = rawEditor(mediaType, item.format === 'binary' ? undefined : line().repeat(2));
+  const [picker] = editor.pickers;
+  const sendsFile = () => picker.file || picker.input.required;
+  // `--data-binary` would read all of the file into memory first.
+  const upload = () => [`-X POST -T ${shellQuote(nameOf(picker.file))}`];
+  return { ...editor, curl: () => (sendsFile() ? upload() : editor.curl()) };
 }
 
 function formEditor(schema, encoding, schemas) {

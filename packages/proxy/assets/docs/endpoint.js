@@ -36,6 +36,11 @@ export function endpointView(path, operation, schemas) {
   const outputs = (job ?? operation).responses[200].content;
   const streamTypes = streamTypesOf(outputs, schemas);
   const form = new RequestForm(url, operation, streamTypes, schemas);
+  const { requestBody } = operation;
+  const takes =
+    'application/x-ndjson' in requestBody.content && requestBody['x-stream']
+      ? 'Takes, on each line'
+      : 'Takes';
   const status = element('output', {}, 'Send a request to see its response.');
   const result = element('div', { className: 'result' });
   const stop = element('button', { type: 'button', className: 'stop', hidden: true }, 'Stop');
@@ -48,7 +53,7 @@ export function endpointView(path, operation, schemas) {
     status,
     stop,
     result,
-    ...outlineOf('Takes', operation.requestBody.content, schemas),
+    ...outlineOf(takes, requestBody.content, schemas),
     ...outlineOf(streamTypes ? 'Streams' : job ? 'Its result' : 'Gives', outputs, schemas),
   ]);
 

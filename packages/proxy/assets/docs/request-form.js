@@ -29,7 +29,7 @@ export class RequestForm {
     const format = chooser(Object.keys(requestBody.content));
     const fields = element('div');
     format.oninput = () => {
-      this.#editor = editorFor(format.value, requestBody.content[format.value], schemas);
+      this.#editor = editorFor(format.value, requestBody, schemas);
       fields.replaceChildren(element('div', {}, this.#editor.nodes));
     };
     format.oninput();

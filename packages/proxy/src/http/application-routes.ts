@@ -7,6 +7,7 @@ import { HttpReply } from './http-reply.js';
 import { jobRouteOf } from './job-routes.js';
 import { StreamedBody } from './streamed-body.js';
 import { followTemplates } from './templated-errors.js';
+import { checkTypedInput } from './typed-client-input.js';
 
 const API_VERBS = ['POST'];
 
@@ -57,6 +58,7 @@ export function serveApplication(exchange: Exchange, matched: Ingress): void {
     return;
   }
 
+  checkTypedInput(request.headers, ingress, method);
   admission.enter(ingress);
   const limits = ingress.inputStreams.get(method);
   if (limits) {

@@ -8,6 +8,7 @@ export type Content = Record<string, { schema: JsonSchema; example?: unknown; en
 type Of<Kind> = Extract<IoShape, { kind: Kind }>;
 
 const JSON_TYPE = 'application/json';
+const NDJSON_TYPE = 'application/x-ndjson';
 const FORM_TYPE = 'multipart/form-data';
 const BYTES_TYPE = 'application/octet-stream';
 // Swagger UI and most generators know a file only by OpenAPI 3.0's `format`.
@@ -38,6 +39,12 @@ export class ContentWriter {
     return holdsFile(shape) ? form : { [JSON_TYPE]: { schema }, ...form };
   }
 
+  /** As for a streamed response, the schema is that of one item. With none, the items are bytes. */
+  requestStream(item: IoShape | undefined): Content {
+    if (!item) return { [BYTES_TYPE]: { schema: FILE } };
+    return { [NDJSON_TYPE]: { schema: this.#schema(item, 'input') } };
+  }
+
   response(shape: IoShape = { kind: 'json' }): Content {
     if (shape.kind === 'file') return fileContent(shape);
     if (holdsFile(shape)) return { [FORM_TYPE]: { schema: this.#schema(shape, 'output') } };
@@ -49,7 +56,7 @@ export class ContentWriter {
   /** OpenAPI 3.1 has no word for the items of a stream, so each schema is that of one chunk. */
   stream(shape: IoShape = { kind: 'json' }): Content {
     const schema = this.#schema(shape, 'output');
-    const plain = isText(shape) ? 'text/plain' : 'application/x-ndjson';
+    const plain = isText(shape) ? 'text/plain' : NDJSON_TYPE;
     return { 'text/event-stream': { schema }, [plain]: { schema } };
   }
 

@@ -53,7 +53,7 @@ export class PathWriter {
       summary: api.name,
       ...(api.description && { description: api.description }),
       ...(parameters.length > 0 && { parameters }),
-      requestBody: { required: api.input !== undefined, content: input.request(api.input) },
+      requestBody: requestBody(api, input),
     };
     if (!api.job) {
       this.paths[path] = { post: { ...post, responses: this.#responses(api, output) } };
@@ -81,6 +81,9 @@ export class PathWriter {
         ? { description: 'A stream of such chunks.', content: output.stream(api.output) }
         : { description: 'The result.', content: output.response(api.output) },
       400: { description: 'The input is invalid.', content: this.#errors },
+      ...(api.inputStream && {
+        413: { description: 'The input is over a limit.', content: this.#errors },
+      }),
       default: { description: 'The request failed.', content: this.#errors },
     };
   }
@@ -94,6 +97,20 @@ export class PathWriter {
     this.#operationIds.add(id);
     return id;
   }
+}
+
+function requestBody({ input, inputStream }: ApiManifest, writer: ContentWriter): object {
+  if (!inputStream) return { required: input !== undefined, content: writer.request(input) };
+  const { maxItemBytes, maxBytes } = inputStream;
+  const description = [
+    input
+      ? `A stream of JSON items, one on each line, of up to ${maxItemBytes} bytes each.`
+      : 'A stream of bytes.',
+    maxBytes ? `It may have ${maxBytes} bytes in all.` : 'It may be of any length.',
+    'A WebSocket to this path sends an item in each message.',
+  ].join(' ');
+  const content = writer.requestStream(input);
+  return { description, required: false, content, 'x-stream': inputStream };
 }
 
 function keyParameters({ route, surface }: DocumentedApplication): object[] {

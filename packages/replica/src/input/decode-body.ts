@@ -1,3 +1,4 @@
+import { readLoneFile } from '@troupe/protocol/call/typed-client';
 import type { IoShape } from '@troupe/protocol/control/manifest';
 import { isOpenTable } from '@troupe/protocol/control/open-io';
 import type { Schema } from '@troupe/sdk/schema';
@@ -28,6 +29,8 @@ export function decodeBody(
   const format = formatOf(essence);
   const shape = inputShape(schema);
   if (body.length === 0 && format !== 'text') return undefined;
+  const loneFile = format === 'bytes' && readLoneFile(body, contentType);
+  if (loneFile) return loneFile;
   if (format === 'multipart') return readMultipart(body, boundary);
   if (shape?.kind === 'file') return asFile(body, format === 'form' ? '' : contentType);
   if (format === 'msgpack') return parseMsgpack(body);

@@ -3,7 +3,7 @@ import type { Application } from '../deployment.js';
 import type { StreamCall } from '../handle.js';
 import type { ClientJob } from './follow-job.js';
 import type { ClientCallOptions, ClientSubmitOptions } from './options.js';
-import type { Received, Sendable } from './wire-types.js';
+import type { Received, SendableInput } from './wire-types.js';
 
 /** The ingress of an application, or of the one that a builder function returns. */
 type IngressOf<App> =
@@ -32,8 +32,8 @@ type InputOfCall<Args extends unknown[]> = Args extends []
   : Args extends [unknown, unknown, ...unknown[]]
     ? [input: never]
     : undefined extends Args[0]
-      ? [input?: Sendable<Args[0]>]
-      : [input: Sendable<Args[0]>];
+      ? [input?: SendableInput<Args[0]>]
+      : [input: SendableInput<Args[0]>];
 
 // The tuples keep these conditions from distributing over a union of results.
 type ResultOfCall<Result> = [Result] extends [never]

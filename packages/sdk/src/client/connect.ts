@@ -1,4 +1,4 @@
-import { callField } from './call-field.js';
+import { callField, type Field } from './call-field.js';
 import type { Client } from './client.js';
 import { Exchange } from './exchange.js';
 import { type ClientJob, followJob } from './follow-job.js';
@@ -38,8 +38,9 @@ function makeClient(base: string, settings: Settings): object {
       }
       // The same function each time, since UI frameworks compare them.
       if (!fields.has(name)) {
+        const field: Field = { name, takesStream: false };
         fields.set(name, (input: unknown, options: unknown) =>
-          callField(new Exchange(base, settings), name, input, options),
+          callField(new Exchange(base, settings), field, input, options),
         );
       }
       return fields.get(name);

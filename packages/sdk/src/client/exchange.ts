@@ -5,6 +5,8 @@ import type { Settings } from './options.js';
 /** The server enforces the timeout and says so. The client's own timer is for a silent network. */
 const TIMEOUT_GRACE_MS = 250;
 const MAX_TIMEOUT_MS = 2 ** 31 - 1 - TIMEOUT_GRACE_MS;
+const MAX_REDIRECTED_BYTES = 64 * 2 ** 20;
+const STREAMING = { duplex: 'half', redirect: 'error', window: null } as const;
 
 /** The requests of one call: their headers, the waits, and each way in which they can fail. */
 export class Exchange {
@@ -16,7 +18,11 @@ export class Exchange {
   readonly #settings: Settings;
   readonly #timeoutMs: number | undefined;
   readonly #ending = new AbortController();
+  /** One for each running wait: starts its timer again. */
+  readonly #renewals = new Set<() => void>();
   readonly signal: AbortSignal;
+  /** Called when the answer has been read to its end, or has failed. */
+  onAnswered: (() => void) | undefined;
 
   constructor(base: string, settings: Settings) {
     const { signal, timeoutMs = Number.POSITIVE_INFINITY } = settings;
@@ -50,7 +56,10 @@ export class Exchange {
 
     // A job changes, and Chromium would queue requests for one URL behind its cache.
     const caching = method === 'GET' && { cache: 'no-store' as const };
-    const init = { method, headers, body, signal: this.signal, ...caching };
+    // Node.js would keep a copy of the whole body, in case a redirect asked for it again.
+    const isLarge = body instanceof Blob && body.size > MAX_REDIRECTED_BYTES;
+    const once = (isLarge || body instanceof ReadableStream) && STREAMING;
+    const init = { method, headers, body, signal: this.signal, ...caching, ...once };
     const response = await this.wait(() => fetch(this.#url, init));
     this.#requestId = response.headers.get('x-request-id') ?? this.#requestId;
     return response;
@@ -72,7 +81,13 @@ export class Exchange {
     const timeoutMs = this.#timeoutMs;
     const expire = (): void =>
       this.cancel(this.error(504, `${this.#shownUrl} did not answer in ${timeoutMs} ms.`));
-    const timer = timeoutMs && setTimeout(expire, timeoutMs + TIMEOUT_GRACE_MS);
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    const renew = (): void => {
+      clearTimeout(timer);
+      if (timeoutMs) timer = setTimeout(expire, timeoutMs + TIMEOUT_GRACE_MS);
+    };
+    renew();
+    this.#renewals.add(renew);
     let onAbort: () => void;
     return new Promise<Value>((resolve, reject) => {
       onAbort = () => reject(signal.reason);
@@ -81,8 +96,14 @@ export class Exchange {
       Promise.resolve(step()).then(resolve, reject);
     }).finally(() => {
       clearTimeout(timer);
+      this.#renewals.delete(renew);
       signal.removeEventListener('abort', onAbort);
     });
+  }
+
+  /** An input stream's every item does this, as it renews the server's deadline. */
+  renewTimeout(): void {
+    for (const renew of this.#renewals) renew();
   }
 
   /** Closes the connection, which cancels the call in its replica. */

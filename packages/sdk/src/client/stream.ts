@@ -32,6 +32,7 @@ async function* readChunks(reader: Reader, exchange: Exchange): AsyncGenerator<u
     throw exchange.connectionFailed('The stream broke off before its end');
   } finally {
     reader.cancel().catch(() => {});
+    exchange.onAnswered?.();
   }
 }
 

@@ -110,3 +110,18 @@ export type Sendable<Input, Accepted = Input> = unknown extends Input
             ? readonly Sendable<Item>[]
             : { [Index in keyof Input]: Sendable<Input[Index]> }
           : { [Name in keyof Input]: Sendable<Input[Name]> };
+
+/** A string is iterable too, but is never sent as its characters. */
+type Items<Item> = (Iterable<Item> & object) | AsyncIterable<Item> | ReadableStream<Item>;
+
+/** `io.stream()` with no schema declares strings too, which only a WebSocket can send. */
+type SendableStream<Item> = [Item, Uint8Array | string] extends [Uint8Array | string, Item]
+  ? Items<Uint8Array> | Uint8Array | Blob
+  : Items<Sendable<Item>> | Blob;
+
+/** A whole input, which alone may be a stream. */
+export type SendableInput<Input> = unknown extends Input
+  ? Input
+  : [Input] extends [AsyncIterable<infer Item>]
+    ? SendableStream<Item>
+    : Sendable<Input>;
