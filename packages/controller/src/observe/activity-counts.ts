@@ -1,5 +1,6 @@
 import { METRICS } from '@troupe/shared/metrics/catalogue';
 import type { Series } from '@troupe/shared/metrics/series';
+import { widenBuckets } from './widen-buckets.js';
 
 const LATENCY_BOUNDS = METRICS.latency.bounds ?? [];
 
@@ -38,7 +39,7 @@ const SOURCES = new Map<string, [at: number, read: Reader]>([
 /** Keyed by `application/deployment`. */
 export function countsByDeployment(series: readonly Series[]): Map<string, ActivityCounts> {
   const byDeployment = new Map<string, ActivityCounts>();
-  for (const { name, labels, values } of series) {
+  for (const { name, labels, values } of series.map(widenBuckets)) {
     const source = SOURCES.get(name);
     if (!source) continue;
     const key = `${labels.application}/${labels.deployment}`;

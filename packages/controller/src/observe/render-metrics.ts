@@ -2,6 +2,7 @@ import { toFamily } from '@troupe/shared/metrics/family';
 import type { Series } from '@troupe/shared/metrics/series';
 import { AggregatorRegistry } from 'prom-client';
 import type { AdminResponse } from '../admin/admin-request.js';
+import { widenBuckets } from './widen-buckets.js';
 
 /** The answer to a scrape. prom-client gathers the series into metrics, and writes them out. */
 export async function renderMetrics(series: readonly Series[]): Promise<AdminResponse> {
@@ -9,7 +10,7 @@ export async function renderMetrics(series: readonly Series[]): Promise<AdminRes
   const firstTypes = new Map(series.toReversed().map(({ name, type }) => [name, type]));
   const families = series
     .filter(({ name, type }) => firstTypes.get(name) === type)
-    .map((one) => ({ ...toFamily(one), aggregator: 'sum' }));
+    .map((one) => ({ ...toFamily(widenBuckets(one)), aggregator: 'sum' }));
   const registry = AggregatorRegistry.aggregate([families]);
   const body = Buffer.from(await registry.metrics());
   return { status: 200, contentType: registry.contentType, body };

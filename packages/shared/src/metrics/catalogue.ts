@@ -5,6 +5,8 @@ const SECONDS = [
   0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10,
   30, 60,
 ];
+/** Bounds are only ever added at the end, so that the histograms of two releases can be summed. */
+const LATENCIES = [...SECONDS, 120, 300, 600, 1800, 3600];
 const LONG_SECONDS = [300, 900, 3600, 21_600, 86_400];
 const SIZES = [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 4096];
 
@@ -13,7 +15,7 @@ function define(type: Definition['type'], name: string, help: string): Definitio
 }
 const counter = (name: string, help: string): Definition => define('counter', name, help);
 const gauge = (name: string, help: string): Definition => define('gauge', name, help);
-const histogram = (name: string, help: string, bounds = SECONDS): Definition => ({
+const histogram = (name: string, help: string, bounds = LATENCIES): Definition => ({
   ...define('histogram', name, help),
   bounds,
 });
