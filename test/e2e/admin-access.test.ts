@@ -9,7 +9,7 @@ import {
   useCluster,
 } from '../support/index.js';
 
-const OPEN_PATHS = ['/metrics', '/-/healthz'];
+const OPEN_PATHS = ['/metrics', '/-/healthz', '/-/livez'];
 const GUARDED = [
   ['GET', '/api/status'],
   ['GET', '/api/logs'],

@@ -24,6 +24,7 @@ export interface ServerFlags {
   node?: string;
   resources?: Record<string, number>;
   handoverTimeoutMs: number;
+  healthPort?: number;
   envFile?: string[];
   stateDir: string;
   cluster: string;
@@ -197,6 +198,12 @@ function serverFlags(): Record<Role | 'all', Option[]> {
         'on SIGTERM, how long replicas may take to move and to finish long calls',
         120_000,
         milliseconds,
+      ),
+      flag(
+        '--health-port <port>',
+        'answer /-/livez at this port, on every address',
+        undefined,
+        wholeNumber(1, 65535),
       ),
       flag(
         '--direct-host <address>',

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { requireNats, type ServerFlags, withExamples, withServerFlags } from '../flags.js';
+import { openHealthPort } from '../roles/health-port.js';
 
 export function addAgent(program: Command): void {
   const command: Command = program
@@ -7,6 +8,7 @@ export function addAgent(program: Command): void {
     .description("run this machine's share of the replicas")
     .action(async (flags: ServerFlags) => {
       requireNats(command);
+      await openHealthPort(flags);
       const { serveUntilStopped } = await import('../roles/serve-until-stopped.js');
       await serveUntilStopped(flags, async (roles) => {
         await roles.startAgent({ handOver: true });

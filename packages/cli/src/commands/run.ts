@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { withApplicationFlags, withExamples, withServerFlags } from '../flags.js';
 import type { RunFlags } from '../releases/run-application.js';
+import { openHealthPort } from '../roles/health-port.js';
 
 export function addRun(program: Command): void {
   const command = withApplicationFlags(program.command('run'))
@@ -8,6 +9,7 @@ export function addRun(program: Command): void {
     .option('--watch', 'roll out again whenever a source file is saved')
     .option('--inspect', 'open an inspector on loopback in each replica')
     .action(async (file: string, flags: RunFlags) => {
+      await openHealthPort(flags);
       await (await import('../releases/run-application.js')).runApplication(file, flags);
     });
   withServerFlags(command, ['proxy', 'controller', 'agent']);

@@ -1,11 +1,13 @@
 import type { Command } from 'commander';
 import { type ServerFlags, withExamples, withServerFlags } from '../flags.js';
+import { openHealthPort } from '../roles/health-port.js';
 
 export function addStart(program: Command): void {
   const command = program
     .command('start')
     .description('run every role in one process, and resume what was deployed')
     .action(async (flags: ServerFlags) => {
+      await openHealthPort(flags);
       const { serveUntilStopped } = await import('../roles/serve-until-stopped.js');
       await serveUntilStopped(flags, async (roles, watch) => {
         watch((await roles.startController(true)).controller.running);

@@ -167,7 +167,7 @@ export class Roles {
     return running;
   }
 
-  /** An agent has no port, so a container's health check looks at this file's age. */
+  /** A container's health check can tell by this file's age whether its agent reaches NATS. */
   keepAliveFileFresh(): void {
     const touch = (): void => {
       try {

@@ -43,6 +43,7 @@ export async function startAdminServer(
     const { method = 'GET', url = '/', headers } = exchange.request;
     const path = url.split('?')[0] as string;
     const reads = method === 'GET' || method === 'HEAD';
+    if (reads && path === '/-/livez') return send(exchange, textResponse('ok\n'));
     if (reads && path === '/-/healthz')
       return send(exchange, checkHealth(election, mayRead(headers)));
     if (!(reads && path === '/metrics')) {

@@ -8,6 +8,10 @@ const OWN_ROUTES: Record<string, (exchange: Exchange) => void | Promise<void>> =
     exchange.respond(200, ['content-type', 'text/plain'], 'ok\n');
   },
 
+  '/-/livez'(exchange) {
+    exchange.respond(200, ['content-type', 'text/plain'], 'ok\n');
+  },
+
   '/-/routes'(exchange) {
     const { ingresses } = exchange.gateway;
     const routes = ingresses.map(({ routePrefix, application }) => [routePrefix, application]);

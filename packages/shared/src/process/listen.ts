@@ -9,7 +9,7 @@ const BACKLOG = 4096;
 /** Resolves to the URL of an HTTP server. `flag` is how the user chooses the port. */
 export async function listen(
   server: Server,
-  { host, port }: { host: string; port: number },
+  { host, port }: { host?: string; port: number },
   flag: string,
 ): Promise<string> {
   try {
@@ -18,11 +18,11 @@ export async function listen(
     throw new OperatorError(
       (error as NodeJS.ErrnoException).code === 'EADDRINUSE'
         ? `Port ${port} is in use. Stop what is listening there, or pass ${flag}.`
-        : `Cannot listen on ${host}, port ${port} (${flag}): ${messageOf(error)}.`,
+        : `Cannot listen on ${host ?? 'this machine'}, port ${port} (${flag}): ${messageOf(error)}.`,
     );
   }
   const bound = (server.address() as AddressInfo).port;
-  return `http://${host.includes(':') ? `[${host}]` : host}:${bound}`;
+  return `http://${host?.includes(':') ? `[${host}]` : (host ?? 'localhost')}:${bound}`;
 }
 
 export function isLoopback(host: string): boolean {
