@@ -1,7 +1,11 @@
 import type { InputForm } from '@troupe/protocol/call/input-stream';
 import { chunkCost, Say, STREAM_WINDOW } from '@troupe/protocol/call/messages';
 import type { Invocation } from '../../calls/invocation.js';
-import { ownBytes } from '../decode-body.js';
+
+/** An upload runs further ahead than other streams, so that its proxy seldom waits for credit. */
+const BODY_WINDOW = 4 * STREAM_WINDOW;
+/** An upload's pieces share frames, and copying each out costs a quarter of its speed. */
+const PIECES_TO_A_FRAME = 20;
 
 /** What one message brought: an item, or any part of a body. */
 export interface Piece {
@@ -17,6 +21,13 @@ interface Reader {
   reject(error: unknown): void;
 }
 
+/** A view of `bytes`, or a copy if they would keep a far larger frame in memory. */
+export function fitToKeep(bytes: Uint8Array): Uint8Array {
+  const { buffer, byteOffset, length } = bytes;
+  const isSmall = length * PIECES_TO_A_FRAME < buffer.byteLength;
+  return isSmall ? new Uint8Array(bytes) : new Uint8Array(buffer, byteOffset, length);
+}
+
 /** Holds what has arrived of one input stream. Taking from it is what gives the sender credit. */
 export class Inbox {
   /** Set by `break`. */
@@ -24,23 +35,25 @@ export class Inbox {
   readonly #pieces: Piece[] = [];
   readonly #readers: Reader[] = [];
   #ending: 'clean' | Error | undefined;
-  #ungranted = 0;
+  readonly #window: number;
+  #ungranted: number;
   #senderStopped = false;
 
   constructor(
     private readonly invocation: Pick<Invocation, 'id' | 'session'>,
     readonly place: number,
     readonly form: InputForm,
-  ) {}
+  ) {
+    this.#window = form === 'body' ? BODY_WINDOW : STREAM_WINDOW;
+    // The sender begins with the usual window, and gets the rest with the first grant.
+    this.#ungranted = this.#window - STREAM_WINDOW;
+  }
 
   push(bytes: Uint8Array, isText: boolean): void {
     if (this.#ending) return;
     const reader = this.#readers.shift();
     if (reader) reader.resolve(this.#taken({ bytes, isText }));
-    // A small piece that waits must not keep the whole of its frame in memory.
-    else if (bytes.length * 2 < bytes.buffer.byteLength) {
-      this.#pieces.push({ bytes: ownBytes(bytes), isText });
-    } else this.#pieces.push({ bytes, isText });
+    else this.#pieces.push({ bytes: fitToKeep(bytes), isText });
   }
 
   /** The sender has no more. What came before its `error` is still delivered. */
@@ -84,7 +97,7 @@ export class Inbox {
 
   #taken(piece: Piece): Piece {
     this.#ungranted += chunkCost(piece.bytes);
-    if (this.#ungranted >= STREAM_WINDOW / 2) this.grant();
+    if (this.#ungranted >= this.#window / 2) this.grant();
     return piece;
   }
 

@@ -6,9 +6,8 @@ import { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Invocation } from '../../calls/invocation.js';
 import type { ResolvedMethod } from '../../calls/methods.js';
 import { decodeArguments } from '../decode-arguments.js';
-import { ownBytes } from '../decode-body.js';
 import { asUtf8, measured, plainPieces } from './body-pieces.js';
-import type { Inbox } from './inbox.js';
+import { fitToKeep, type Inbox } from './inbox.js';
 import type { Inputs } from './inputs.js';
 import { ItemReader } from './item-reader.js';
 import { ItemStream } from './item-stream.js';
@@ -63,7 +62,7 @@ function checkedItems(
   const pieces = plainPieces(inbox.take, query.contentEncoding);
   const count = reader.count.bind(reader);
   if (!stream.item) {
-    return ItemStream.over(inputs, inbox, measured(pieces, count, stream.maxItemBytes), ownBytes);
+    return ItemStream.over(inputs, inbox, measured(pieces, count, stream.maxItemBytes), fitToKeep);
   }
   const { essence, charset } = parseMediaType(query.contentType ?? '');
   if (essence.startsWith('multipart/')) {
