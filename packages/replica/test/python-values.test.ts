@@ -127,6 +127,10 @@ describe('values that cross to Python', () => {
     });
   });
 
+  it('cannot be streams', async () => {
+    await assert.rejects(values.echo(new Blob(['a']).stream()), /Cannot send a stream to Python/);
+  });
+
   it("return as JavaScript's own", async () => {
     const returns = {
       '(numpy.float32(0.5), numpy.int8(-3), numpy.bool_(True), numpy.str_("a"))': [

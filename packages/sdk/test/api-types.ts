@@ -75,6 +75,9 @@ class Served {
   counts = api({ input: io.table({ n: 'integer' }) }, (rows) => {
     typeOf(rows[0]!.n).is<number | bigint | null>();
   });
+  lengths = api({ input: io.stream(z.string().transform((text) => text.length)) }, (lengths) => {
+    typeOf(lengths).is<AsyncIterable<number>>();
+  });
   // @ts-expect-error The handler's parameter disagrees with the schema.
   wrongInput = api({ input: z.string() }, (n: number) => n);
   // @ts-expect-error So does its result.
@@ -93,6 +96,7 @@ export async function calls(handle: Handle<Served>) {
   typeOf(await handle.form({ x: [1n], rows: 'age', file: new Blob([]) })).is<Tensor<'float32'>>();
   for await (const token of handle.tokens(1)) typeOf(token).is<string>();
   for await (const n of handle.counted(1)) typeOf(n).is<number>();
+  await handle.lengths(handle.tokens(1));
   // @ts-expect-error A caller passes the schema's input, not its output.
   await handle.parsed(1);
   // @ts-expect-error The input is required.
