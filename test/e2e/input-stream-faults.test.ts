@@ -1,6 +1,10 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { WebSocket } from 'ws';
 import {
   type Cluster,
+  defer,
   eventually,
   expectError,
   fixture,
@@ -68,5 +72,22 @@ onBothTransports('an upload whose replica goes', (transport) => {
       expectError(response, 502, 'draining'),
       eventually(() => linesOf(hasty, 'cut').includes('broke off')),
     ]);
+  });
+});
+
+describe('a socket to an actor', () => {
+  it('keeps its lock through a silence longer than the timeout, and commits at its end', async () => {
+    const cluster = await startCluster({ transport: 'nats', app: fixture('inputs/tally.mjs') });
+    const headers = { 'x-troupe-key': 'k' };
+    const socket = new WebSocket(`${cluster.url.replace('http', 'ws')}/count`, { headers });
+    defer(() => socket.terminate());
+    const closed = once(socket, 'close');
+    await once(socket, 'open');
+    socket.send('one');
+    await sleep(3500);
+    socket.send('two');
+    socket.send('bye');
+    assert.equal((await closed)[0], 1000);
+    assert.equal(await cluster.call('/read', undefined, { headers }), 2);
   });
 });

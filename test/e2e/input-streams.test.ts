@@ -46,14 +46,20 @@ onEveryLane('input streams', (transport) => {
     it(`${path} throws in the handler when the client leaves`, async () => {
       const id = `gone${path}`;
       (await begin(path, id)).body.destroy();
-      assert.equal(await eventually(async () => (await progressOf(id)).ending), 'AbortError');
+      assert.equal(
+        await eventually(async () => (await progressOf(id)).ending ?? false),
+        'AbortError',
+      );
     });
 
     it(`${path} times out in the handler when no item comes`, async () => {
       const id = `quiet${path}`;
       const { response } = await begin(path, id, { 'x-request-timeout-ms': '1000' });
       await expectError(response, 504, 'timeout');
-      assert.match(await eventually(async () => (await progressOf(id)).ending), /timeout|Abort/);
+      assert.match(
+        await eventually(async () => (await progressOf(id)).ending ?? false),
+        /timeout|Abort/,
+      );
     });
 
     it(`${path} answers before the end, and drops the rest`, async () => {

@@ -128,7 +128,10 @@ describe('values that cross to Python', () => {
   });
 
   it('cannot be streams', async () => {
-    await assert.rejects(values.echo(new Blob(['a']).stream()), /Cannot send a stream to Python/);
+    await assert.rejects(
+      values.echo(new Blob(['a']).stream()),
+      /Cannot send a ReadableStream to Python/,
+    );
   });
 
   it("return as JavaScript's own", async () => {
