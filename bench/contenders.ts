@@ -34,6 +34,8 @@ export interface Application {
   env?: Record<string, string>;
   /** Its twin for Ray Serve: a script in bench/peers, and arguments. Default: the echo. */
   ray?: string[];
+  /** Its bare twin, in bench/peers. Default: the echo. */
+  ceiling?: string;
   /** A request that shows it to be up. Default: a JSON echo. */
   probe?: { path: string; body?: string };
 }
@@ -83,7 +85,7 @@ async function startContender(
 
 async function prepare(
   contender: Contender,
-  { module, args, env, ray = ['ray_app.py'] }: Application,
+  { module, args, env, ray = ['ray_app.py'], ceiling = 'bare-server.mjs' }: Application,
   port: string,
   adminPort: string,
   cli: string,
@@ -95,7 +97,7 @@ async function prepare(
   });
   const node = (...parameters: string[]): TestProcess =>
     new TestProcess(process.execPath, parameters, { cwd: folder.root, env });
-  if (contender === 'ceiling') return () => [node(here('peers/bare-server.mjs'), port)];
+  if (contender === 'ceiling') return () => [node(here(`peers/${ceiling}`), port)];
   if (contender === 'ray') return () => [startRay(ray, port, folder)];
   const run = [cli, 'run', 'troupe.json', '--port', port, '--admin-port', adminPort];
   if (contender === 'embedded') return () => [node(...run)];

@@ -9,6 +9,7 @@ import { measureDirectLane } from './suites/direct.js';
 import { measureGrowth } from './suites/growth.js';
 import { measureJobs } from './suites/jobs.js';
 import { compareWithLastRelease } from './suites/last-release.js';
+import { measureLiveTraffic } from './suites/live.js';
 import { measureVoiceModel } from './suites/models.js';
 import { compareWithPeers } from './suites/peers.js';
 import { comparePython } from './suites/python.js';
@@ -26,6 +27,7 @@ const SUITES: Record<string, (settings: Settings) => Promise<Findings>> = {
   voice: measureVoiceModel,
   actors: measureActors,
   jobs: measureJobs,
+  live: measureLiveTraffic,
   growth: measureGrowth,
   start: measureStart,
   steadiness: measureSteadiness,
