@@ -1,4 +1,6 @@
+import { readFile } from 'node:fs/promises';
 import { api, deployment, type Handle, io, job, ServeError } from 'troupe-serve';
+import { listen } from './live.js';
 import voiceModel, { type ModelArgs, type VoiceModel } from './model.js';
 import { resample } from './resample.js';
 import { findSegments, type Segment } from './segments.js';
@@ -11,6 +13,8 @@ const LONGEST_SECONDS = 300;
 const LARGEST_JOB_BYTES = 16 * 2 ** 20;
 /** About a second of sound. */
 const FRAMES_PER_REPORT = 32;
+/** An open socket takes a slot. */
+const SLOTS = 256;
 
 interface Scored {
   scores: number[];
@@ -30,6 +34,13 @@ class VoiceActivity {
     async (file) => (await this.#scoreFile(file, LONGEST_SECONDS)).scores,
   );
 
+  live = api(
+    { input: io.stream(), description: 'Judges 16-bit mono sound at 16 kHz as it arrives.' },
+    async function* (this: VoiceActivity, sound) {
+      yield* listen(sound, (frame) => this.model.step(frame));
+    },
+  );
+
   recordings = api(
     {
       input: io.file({ maxBytes: LARGEST_JOB_BYTES }),
@@ -44,6 +55,13 @@ class VoiceActivity {
       return speechIn(scored);
     }),
   );
+
+  async fetch(request: Request): Promise<Response> {
+    const isPage = new URL(request.url).pathname === '/';
+    if (!isPage) throw new ServeError(404, 'See /-/docs for the routes.');
+    const page = await readFile(new URL('./microphone.html', import.meta.url));
+    return new Response(page, { headers: { 'content-type': 'text/html' } });
+  }
 
   /**
    * It decodes one frame and then waits for the model, so other requests get their turn all along.
@@ -83,4 +101,7 @@ function speechIn({ scores, seconds }: Scored): { seconds: number; segments: Seg
 }
 
 export default (args: ModelArgs = {}) =>
-  deployment(VoiceActivity, { requestTimeoutMs: LONGEST_SECONDS * 1000 }).bind(voiceModel(args));
+  deployment(VoiceActivity, {
+    requestTimeoutMs: LONGEST_SECONDS * 1000,
+    maxOngoingRequests: SLOTS,
+  }).bind(voiceModel(args));

@@ -9,12 +9,16 @@ const END_SCORE = 0.35;
 const SHORTEST_PAUSE_SECONDS = 0.3;
 const SHORTEST_SPEECH_SECONDS = 0.1;
 
+export function isSpeech(score: number, wasSpeech: boolean): boolean {
+  return score >= (wasSpeech ? END_SCORE : START_SCORE);
+}
+
 /** Turns a score for each frame into the stretches of speech, in seconds. */
 export function findSegments(scores: number[], frameSeconds: number, seconds: number): Segment[] {
   const segments: Segment[] = [];
   let speaking = false;
   for (const [frame, score] of scores.entries()) {
-    speaking = score >= (speaking ? END_SCORE : START_SCORE);
+    speaking = isSpeech(score, speaking);
     if (!speaking) continue;
     const start = frame * frameSeconds;
     const end = Math.min(start + frameSeconds, seconds);

@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import type { Samples } from './samples.js';
 
 export const SAMPLE_RATE = 16_000;
-const FRAME_SAMPLES = 512;
+export const FRAME_SAMPLES = 512;
 /** The model sees each frame together with the end of the one before. */
 const CONTEXT_SAMPLES = 64;
 export const WINDOW_SAMPLES = CONTEXT_SAMPLES + FRAME_SAMPLES;

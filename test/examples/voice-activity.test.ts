@@ -2,8 +2,11 @@ import assert from 'node:assert/strict';
 import { existsSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
+import { SocketClient } from '../e2e/socket-client.js';
+import { launchBrowser } from '../support/browser.js';
 import {
   type Cluster,
+  defer,
   eventually,
   execute,
   expectError,
@@ -130,6 +133,60 @@ describe('the voice-activity example', () => {
   it('says what to do with a file that is not WAV', async () => {
     const { message } = await expectError(upload('/segments', Buffer.from('OggS')), 415);
     assert.match(message, /is Ogg, not WAV/);
+  });
+
+  describe('live', () => {
+    const pcmOf = (samples: number[]) =>
+      Buffer.from(Int16Array.from(samples, (sample) => sample * 2 ** 15).buffer);
+
+    it('scores each frame as it arrives, as the model run directly does', async () => {
+      const listeners = [0, 1, 2].map(async (skip) => {
+        const speech = samplesOf(spoken).slice(skip * 3000);
+        const samples = [...Array(RATE).fill(0), ...speech, ...Array(RATE).fill(0)];
+        samples.length -= samples.length % 512;
+        const pcm = pcmOf(samples);
+        const client = await SocketClient.open(`${cluster.url}/live`);
+        assert.equal(JSON.parse(`${await client.ask(pcm.subarray(0, 1024))}`).time, 0);
+        // An odd size, so that messages end in the middle of a sample.
+        for (let at = 1024; at < pcm.length; at += 777) client.ws.send(pcm.subarray(at, at + 777));
+        const messages = await client.received(samples.length / 512);
+        const frames = messages.map((message) => JSON.parse(`${message}`));
+        const scores = frames.map(({ score }) => score);
+        assertSameScores(scores, await scoreDirectly(samples));
+        assert.ok(Math.abs(frames.find(({ speaking }) => speaking).time - 1) < 0.3);
+        assert.equal(frames.at(-1).speaking, false);
+      });
+      await Promise.all(listeners);
+    });
+
+    it('takes the same sound as an upload, and refuses text', async () => {
+      const lines = await (await upload('/live', Buffer.alloc(3 * 1024))).text();
+      const times = lines
+        .trim()
+        .split('\n')
+        .map((line) => JSON.parse(line).time);
+      assert.deepEqual(times, [0, 0.032, 0.064]);
+      const client = await SocketClient.open(`${cluster.url}/live`);
+      client.ws.send('hello');
+      assert.equal((await client.closed).code, 4415);
+    });
+
+    it("shows on its page what a browser's microphone hears", async () => {
+      const pause = Array(ESPEAK_RATE).fill(0);
+      const sound = wavFile([...samplesOf(spoken), ...pause], { rate: ESPEAK_RATE });
+      const file = new TemporaryFolder({ 'sound.wav': sound }).path('sound.wav');
+      const browser = await launchBrowser([
+        '--use-fake-ui-for-media-stream',
+        '--use-fake-device-for-media-stream',
+        `--use-file-for-fake-audio-capture=${file}`,
+      ]);
+      defer(() => browser.close());
+      const page = await browser.newPage();
+      await page.goto(cluster.url);
+      await page.getByRole('button', { name: 'Listen' }).click();
+      await page.getByText('Speech', { exact: true }).waitFor();
+      await page.getByText('No speech', { exact: true }).waitFor();
+    });
   });
 
   describe('as a job', () => {
