@@ -1,6 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { residentBytes } from '../../test/support/process-table.js';
-import { type Application, cpuSeconds, type Service, using, withContenders } from '../contenders.js';
+import {
+  type Application,
+  cpuSeconds,
+  type Service,
+  using,
+  withContenders,
+} from '../contenders.js';
 import {
   emptySamples,
   type Findings,
@@ -58,7 +64,7 @@ export async function measureLiveTraffic({ rounds, seconds }: Settings): Promise
     atMost('CPU to open a socket, among 10,000 ÷ among 1,000', ofIdle('opening'), MOST_GROWTH),
     atMost('Time for a message, beside 10,000 idle ÷ 1,000', ofIdle('echoing'), MOST_GROWTH),
   ];
-  return { markdown: table(['', 'bare `ws` server', 'embedded', 'cluster'], rows) };
+  return { markdown: table(['', 'bare `ws` server', 'embedded', 'a cluster'], rows) };
 }
 
 /** A shared machine's speed drifts, so each ratio is of neighbouring turns. */
