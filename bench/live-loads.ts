@@ -97,7 +97,7 @@ export async function echoesPerSecond(sockets: EchoSocket[], seconds: number): P
 /** One chunked upload, which goes on for that long. */
 export async function uploadedMiBPerSecond(url: string, seconds: number): Promise<number> {
   const began = performance.now();
-  const upload = request(`${url}/count`, { method: 'POST', agent: false });
+  const upload = request(url, { method: 'POST', agent: false });
   const answered = once(upload, 'response');
   let sentMiB = 0;
   for (; performance.now() - began < seconds * 1000; sentMiB++) {

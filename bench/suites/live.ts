@@ -54,9 +54,12 @@ export async function measureLiveTraffic({ rounds, seconds }: Settings): Promise
   ];
   const ofIdle = (name: keyof Idle): number[] => idle.map((each) => each[name]);
   const crowding = CONTENDERS.map((each) => ratioOf(samples('echo', each), samples('crowd', each)));
+  const relayed = samples('upload, relayed', 'ceiling');
+  const relayedShare = figure(ratioOf(relayed, samples('upload', 'ceiling')));
   const rows = [
     besideBare('Echo on 64 sockets: messages a second; ÷ bare', 'echo', 0.5),
     besideBare('One streamed upload: MiB a second; ÷ bare', 'upload', 0.3),
+    ['The same, piped on to an idle process', `${withSpread(relayed)}; ${relayedShare}`, '', ''],
     atMost('10,000 idle sockets: KiB each in the proxy', ofIdle('proxyKiB'), 30),
     ['The same: KiB each in the replica', '', ...ofIdle('replicaKiB').slice(1).map(figure)],
     ['The same: % of a core, in all processes', ...ofIdle('percentOfCore').map(figure)],
@@ -83,8 +86,11 @@ function takeTurns(turns: number): Promise<Samples> {
       loads.push(
         { row: 'echo', contender, run: () => echoesPerSecond(crowd.slice(0, BUSY), 1) },
         { row: 'crowd', contender, run: () => echoesPerSecond(crowd, 1) },
-        { row: 'upload', contender, run: () => uploadedMiBPerSecond(url, 1) },
+        { row: 'upload', contender, run: () => uploadedMiBPerSecond(`${url}/count`, 1) },
       );
+      if (contender !== 'ceiling') continue;
+      const relayed = (): Promise<number> => uploadedMiBPerSecond(`${url}/relayed`, 1);
+      loads.push({ row: 'upload, relayed', contender, run: relayed });
     }
     loads.sort((a, b) => a.row.localeCompare(b.row));
     const runs = loads.map(({ run }) => run);
