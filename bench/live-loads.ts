@@ -33,7 +33,7 @@ export class EchoSocket {
     const headers = {
       connection: 'upgrade',
       upgrade: 'websocket',
-      'sec-websocket-version': 13,
+      'sec-websocket-version': '13',
       'sec-websocket-key': randomBytes(16).toString('base64'),
     };
     const asking = request(`${url}/echo`, { headers, agent: false }).end();
