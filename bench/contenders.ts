@@ -32,6 +32,8 @@ export interface Application {
   module: string;
   args?: object;
   env?: Record<string, string>;
+  /** Sends standard output to a file, for when reading it would take the CPU that is measured. */
+  logsToFile?: boolean;
   /** Its twin for Ray Serve: a script in bench/peers, and arguments. Default: the echo. */
   ray?: string[];
   /** Its bare twin, in bench/peers. Default: the echo. */
@@ -85,7 +87,7 @@ async function startContender(
 
 async function prepare(
   contender: Contender,
-  { module, args, env, ray = ['ray_app.py'], ceiling = 'bare-server.mjs' }: Application,
+  { module, args, env, logsToFile, ray = ['ray_app.py'], ceiling = 'bare-server.mjs' }: Application,
   port: string,
   adminPort: string,
   cli: string,
@@ -95,8 +97,12 @@ async function prepare(
       applications: [{ name: 'bench', module: resolve(here('.'), module), args }],
     }),
   });
-  const node = (...parameters: string[]): TestProcess =>
-    new TestProcess(process.execPath, parameters, { cwd: folder.root, env });
+  const node = (...parameters: string[]): TestProcess => {
+    const options = { cwd: folder.root, env };
+    if (!logsToFile) return new TestProcess(process.execPath, parameters, options);
+    const redirect = ['-c', 'exec "$@" >"$0"', folder.path('output.log')];
+    return new TestProcess('sh', [...redirect, process.execPath, ...parameters], options);
+  };
   if (contender === 'ceiling') return () => [node(here(`peers/${ceiling}`), port)];
   if (contender === 'ray') return () => [startRay(ray, port, folder)];
   const run = [cli, 'run', 'troupe.json', '--port', port, '--admin-port', adminPort];

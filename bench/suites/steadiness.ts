@@ -1,9 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClusterStatus, ReplicaStatus } from '@troupe/protocol/control/status';
-import { cpuSeconds, type Mode, memoryMiB, using } from '../contenders.js';
-import { type Findings, figure, median, type Settings, table, verdict } from '../figures.js';
+import { cpuSeconds, type Mode, memoryMiB, using, withContenders } from '../contenders.js';
+import {
+  type Findings,
+  figure,
+  interleaved,
+  median,
+  type Settings,
+  table,
+  verdict,
+} from '../figures.js';
 import { usefulRate } from '../open-loop.js';
-import { SMALL_JSON, wrk } from '../wrk.js';
+import { SMALL_JSON, warmUp, wrk } from '../wrk.js';
 
 const IDLE_SECONDS = 10;
 /** After a start, V8 goes on collecting garbage for a few seconds. */
@@ -12,6 +20,7 @@ const SETTLE_MS = 10_000;
 const MEASUREMENTS: Record<string, (mode: Mode, settings: Settings) => Promise<string>> = {
   'Useful throughput at twice capacity ÷ its peak': overload,
   'Memory (MiB) after 0.2, 0.6 and 1.2 million requests': memoryOverTime,
+  'Echo rate with `--access-log all` ÷ without': accessLogCost,
   'Idle, % of a core': idleCpu,
   'From a burst to a new replica starting (s)': burst,
   'From zero replicas to a reply (s)': wake,
@@ -47,6 +56,21 @@ function memoryOverTime(mode: Mode): Promise<string> {
       readings.push(figure(memoryMiB(pids())));
     }
     return readings.join(', ');
+  });
+}
+
+export function accessLogCost(mode: Mode, { rounds, seconds }: Settings): Promise<string> {
+  const load = { path: '/echo', connections: 64 };
+  return withContenders(async (start) => {
+    const measurements: (() => Promise<number>)[] = [];
+    for (const TROUPE_ACCESS_LOG of ['errors', 'all']) {
+      const env = { TROUPE_ACCESS_LOG };
+      const { url } = await start(mode, { module: 'apps/echo.ts', env, logsToFile: true });
+      await warmUp(url, load);
+      measurements.push(async () => (await wrk(url, load, seconds)).perSecond);
+    }
+    const [without = [], logging = []] = await interleaved(rounds, measurements);
+    return verdict(median(logging) / median(without), '≥', 0.85);
   });
 }
 

@@ -12,13 +12,13 @@ import type {
 import { routesNeededBy } from '@troupe/protocol/control/routes';
 import type { Logger, LogSink } from '@troupe/shared/log/logger';
 import { standardOutputFault } from '@troupe/shared/log/standard-output';
+import { UnsentLog } from '@troupe/shared/log/unsent-log';
 import { Totals } from '@troupe/shared/metrics/totals';
 import { installation } from '@troupe/shared/process/installation';
 import type { Store } from '@troupe/store/store';
 import { type Member, Membership } from '@troupe/transport/membership';
 import type { Transport } from '@troupe/transport/transport';
 import { type Deployed, Environments, type Machine } from './environment/environments.js';
-import { UnsentLog } from './output/unsent-log.js';
 import { Reaper } from './reaper.js';
 import { ReleaseFolders } from './releases/release-folders.js';
 import type { ReplicaSurroundings } from './replica-surroundings.js';

@@ -14,6 +14,7 @@ export interface ServerFlags {
   maxWebsockets: number;
   corsOrigin?: string[];
   trustProxy?: string;
+  accessLog: 'off' | 'errors' | 'all';
   workers: number;
   drainDelayMs: number;
   drainTimeoutMs: number;
@@ -170,6 +171,11 @@ function serverFlags(): Record<Role | 'all', Option[]> {
         '--trust-proxy <list>',
         'addresses or CIDRs whose x-forwarded-* headers are believed, comma-separated',
       ),
+      flag(
+        '--access-log <mode>',
+        'which requests are logged; errors are 5xx and cut streams',
+        'errors',
+      ).choices(['off', 'errors', 'all']),
       flag('--workers <n>', 'proxy processes that share the ports', 1, wholeNumber(1, 256)),
       flag(
         '--drain-delay-ms <ms>',

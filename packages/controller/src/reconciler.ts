@@ -162,6 +162,7 @@ export class Reconciler implements MemberEvents {
 
   reported(member: MemberState, report: Report): void {
     const { type, id } = member.hello;
+    if (report.accessLog) this.logs.addAccess(report.accessLog);
     if (type === 'agent') {
       const { logs, replicas, draining } = report as AgentReport;
       this.logs.add(logs);

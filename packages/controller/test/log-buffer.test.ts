@@ -52,6 +52,38 @@ describe('the log buffer', () => {
     assert.deepEqual([messages[0], messages.at(-1)], ['last words', '49999']);
   });
 
+  it('finds a request by its whole id or its first 8 characters, however far back', () => {
+    const buffer = new LogBuffer();
+    buffer.add([line('a', 'ran', { requestId: '0123abcd-ffff' })]);
+    buffer.addAccess([line('a', 'answered', { requestId: '0123abcd-ffff', status: 504 })]);
+    for (let n = 0; n < 2000; n++) buffer.add([line('a', 'noise', { requestId: n })]);
+    for (const requestId of ['0123abcd-ffff', '0123abcd'])
+      assert.deepEqual(read(buffer, { requestId }).messages, ['ran', 'answered']);
+    assert.deepEqual(read(buffer, { requestId: '0123' }).messages, []);
+  });
+
+  it('pages through output and access records as one log', () => {
+    const buffer = new LogBuffer();
+    for (let n = 0; n < 7; n++) buffer[n % 3 ? 'add' : 'addAccess']([line('a', `${n}`)]);
+    assert.deepEqual(read(buffer, { limit: '4' }).messages, ['3', '4', '5', '6']);
+    let cursor = 'start';
+    for (const expected of ['012', '345', '6', '']) {
+      const page = read(buffer, { after: cursor, limit: '3' });
+      assert.equal(page.messages.join(''), expected);
+      cursor = page.cursor;
+    }
+  });
+
+  it('loses no output, and no rarer status, to a flood of access records', () => {
+    const buffer = new LogBuffer(CAPACITY_BYTES);
+    for (let n = 0; n < 3000; n++) buffer.add([line('a', 'output')]);
+    buffer.addAccess([line('a', 'timed out', { status: 504 })]);
+    for (let n = 0; n < 20_000; n++) buffer.addAccess([line('a', 'shed', { status: 503 })]);
+    const { messages } = read(buffer, { limit: '10000' });
+    assert.equal(messages.indexOf('timed out'), 3000);
+    assert.ok(messages.length < 5000);
+  });
+
   it('forgets the oldest replicas when very many have come and gone', () => {
     const buffer = new LogBuffer(CAPACITY_BYTES);
     for (let n = 0; n < 20_000; n++) buffer.add([line(`r${n}`, `${n}`)]);

@@ -9,6 +9,7 @@ import type { Logger } from '@troupe/shared/log/logger';
 import { METRICS } from '@troupe/shared/metrics/catalogue';
 import { Recorder } from '@troupe/shared/metrics/recorder';
 import type { Transport } from '@troupe/transport/transport';
+import { AccessLog } from './access/access-log.js';
 import { TrustedProxies } from './admission/trusted-proxies.js';
 import { Canaries } from './canary/canaries.js';
 import type { Split } from './canary/split.js';
@@ -68,6 +69,7 @@ export class Gateway {
     readonly log: Logger,
     onStarved: () => void,
     readonly trustedProxies: TrustedProxies = new TrustedProxies(),
+    readonly accessLog: AccessLog = new AccessLog('off', '', log),
   ) {
     // By application, so that its queue outlives a release whose ingress has another name.
     this.routers = new Routers(transport, onStarved, (route) => route.application);
@@ -122,11 +124,6 @@ export class Gateway {
       this.log.error(`Cannot answer: ${message}`, { requestId, stack });
     }
     return publicError(thrown);
-  }
-
-  /** For a failure that comes too late to be the response's status. */
-  logCut({ status, code, message }: ServeError, requestId: string): void {
-    this.log.warn(`The response was cut short: ${message}`, { requestId, status, code });
   }
 
   /** A proxy that has not heard from a controller cannot say that something does not exist. */

@@ -9,6 +9,7 @@ import { tuneHeapForRequests } from '@troupe/shared/process/tune-heap';
 import { linkSeries } from '@troupe/transport/link-series';
 import { Membership } from '@troupe/transport/membership';
 import type { Transport } from '@troupe/transport/transport';
+import { AccessLog, type AccessLogMode } from './access/access-log.js';
 import { TrustedProxies } from './admission/trusted-proxies.js';
 import { Gateway } from './gateway.js';
 import { HttpServer, type HttpSettings } from './http/http-server.js';
@@ -16,6 +17,7 @@ import type { ClientLimits } from './limits/client-limits.js';
 
 export interface ProxySettings extends HttpSettings, ClientLimits {
   grpcPort: number | undefined;
+  accessLog: AccessLogMode;
   /** The text of `--trust-proxy`. */
   trustProxy?: string | undefined;
   /** How long health checks fail before the ports close, for a load balancer to notice. */
@@ -44,8 +46,12 @@ export async function startProxy(
 ): Promise<RunningProxy> {
   const { host, grpcPort } = settings;
   let membership: Membership | undefined;
+  let isLeaving = false;
   const trusted = new TrustedProxies(settings.trustProxy);
-  const gateway = new Gateway(transport, settings, log, () => membership?.reportSoon(), trusted);
+  const id = `proxy-${randomBytes(4).toString('hex')}`;
+  const accessLog = new AccessLog(settings.accessLog, id, log);
+  const onStarved = (): void => membership?.reportSoon();
+  const gateway = new Gateway(transport, settings, log, onStarved, trusted, accessLog);
   const http = new HttpServer(gateway, settings);
   const url = await http.listen();
   const grpc =
@@ -58,7 +64,6 @@ export async function startProxy(
             throw error;
           });
 
-  const id = `proxy-${randomBytes(4).toString('hex')}`;
   const series = new SeriesTable();
   const { canaries } = gateway;
   const measure = async (): Promise<void> => {
@@ -81,7 +86,11 @@ export async function startProxy(
       steps: canaries.reports(),
       series: series.collect(first),
       ...faultsOf(transport),
+      accessLog: isLeaving ? accessLog.unsent.takeAll() : accessLog.unsent.nextBatch(first),
     }),
+    delivered({ accessLog: batch = [] }) {
+      if (accessLog.unsent.confirm(batch) && accessLog.unsent.isBehind) membership?.reportSoon();
+    },
     obey(instruction) {
       if (instruction.type === 'ingresses') gateway.update(instruction.ingresses);
     },
@@ -100,6 +109,8 @@ export async function startProxy(
     grpc?.close();
     gateway.update([]);
     await measure();
+    accessLog.flush();
+    isLeaving = true;
     membership?.leave();
   }
   return { url, grpcAddress: grpc?.address, gateway, stop };

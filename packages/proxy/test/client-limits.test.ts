@@ -145,7 +145,6 @@ describe("a proxy's ports", () => {
     const route = { application: 'app', replicas: [], unrouted: [] };
     const patient = { ...route, maxQueuedRequests: 10 ** 6, requestTimeoutMs: 60_000 };
     gateway.update([{ routePrefix: '/', surface, ready: true, route: patient }] as never);
-    Object.assign(gateway, { logCut() {} });
     const url = await listen(gateway);
     const socket = connect(Number(new URL(url).port), '127.0.0.1');
     socket.write('GET / HTTP/1.1\r\nhost: a\r\n\r\n'.repeat(MAX_CONNECTIONS + 2));

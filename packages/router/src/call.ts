@@ -75,6 +75,8 @@ export class Call implements Queueable<Call> {
   router: { cancel(call: Call, cause: CancelCause): void } | undefined = undefined;
   /** Set while it is `running`, `streaming` or `abandoned`. */
   seat: Seat | undefined = undefined;
+  /** The replica that it was last sent to. */
+  replica: string | undefined = undefined;
   /** The replicas that were lost while they may have been running it. */
   losses = 0;
   queueSpan: Span | undefined = undefined;

@@ -58,6 +58,7 @@ export class ReplicaConnection implements LinkHandlers<ReplicaMessage> {
   }
 
   send(call: Call, now: number): Seat {
+    call.replica = this.id;
     const { query } = call;
     const id = this.#nextId;
     // Ids stay small integers, which pack into few bytes and are cheap as keys.

@@ -1,4 +1,4 @@
-import { type Allowance, Budget } from './budget.js';
+import { type Allowance, Budget } from '@troupe/shared/log/budget';
 import { type Line, levelOf } from './line-to-record.js';
 
 const LINES: Allowance = { linesPerSecond: 2000, bytesPerSecond: 1024 * 1024, burstSeconds: 5 };

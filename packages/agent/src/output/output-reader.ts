@@ -1,7 +1,7 @@
 import type { Readable } from 'node:stream';
+import { type Allowance, Budget } from '@troupe/shared/log/budget';
 import type { LogLevel, LogRecord } from '@troupe/shared/log/record';
 import type { Redactor } from '@troupe/shared/log/redactor';
-import { type Allowance, Budget } from './budget.js';
 import { FloodGate } from './flood-gate.js';
 import { LineSplitter } from './line-splitter.js';
 import { type Line, lineToRecord, shorten } from './line-to-record.js';

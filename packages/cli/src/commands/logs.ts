@@ -21,11 +21,11 @@ interface LogsFlags extends ClientFlags {
 export function addLogs(program: Command): void {
   const command = program
     .command('logs')
-    .description('print what replicas have logged, on every node')
+    .description("print what replicas have logged, and the proxies' access log")
     .argument('[deployment]', 'its name, or application/name')
     .option('-f, --follow', 'keep printing new lines')
     .option('--replica <id>', 'only this replica, which may have ended')
-    .option('--request-id <id>', 'only this request')
+    .option('--request-id <id>', 'only this request: its id, or the first 8 characters')
     .option('-n, --tail <lines>', 'start with only the newest lines', wholeNumber(0, PAGE_RECORDS))
     .option('--json', 'print each record as a line of JSON')
     .action(logs);

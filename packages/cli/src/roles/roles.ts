@@ -148,6 +148,7 @@ export class Roles {
       drainTimeoutMs: flags.drainTimeoutMs,
       corsOrigins: flags.corsOrigin ?? [],
       trustProxy: flags.trustProxy,
+      accessLog: flags.accessLog,
     };
     let running: Omit<RunningProxy, 'gateway'>;
     if (workers > 1) {

@@ -53,6 +53,8 @@ export interface Report {
   demand: Demand[];
   /** Running totals since the process began, for the series that changed. */
   series: Series[];
+  /** From a proxy: records of the requests that it has answered. */
+  accessLog?: LogRecord[];
   /** What keeps the member from working now, each a sentence with its cause. Absent means none. */
   faults?: string[];
   /** From a proxy, for each canary that it routes to. */

@@ -9,6 +9,7 @@ import { Call, type CallObserver } from '@troupe/router/call';
 import { type InputSource, InputWriter } from '@troupe/router/input/input-writer';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Span } from '@troupe/shared/tracing/tracer';
+import type { Handling } from '../access/access-record.js';
 import type { MethodFinder, Split, Visit } from '../canary/split.js';
 import type { Gateway, Ingress } from '../gateway.js';
 import { type KnownHeaders, keyOf, timeoutOf } from './request-headers.js';
@@ -22,11 +23,13 @@ export type Responder = Omit<CallObserver, 'freed' | 'addHeaders'>;
  * the client, `enter`s a route under a deadline, `hold`s the request's bytes against the budget,
  * `submit`s the call, and releases those bytes when neither the proxy nor a link has them any more.
  */
-export class Admission implements CallObserver {
+export class Admission implements CallObserver, Handling {
   readonly requestId: string;
   span: Span | undefined = undefined;
   /** The client has had its answer, or has left. */
   closed = false;
+  error: ServeError | undefined = undefined;
+  cutBy: ServeError | undefined = undefined;
   /** Undoes what a protocol does on the request's behalf outside the call. */
   onClosed: (() => void) | undefined = undefined;
   /** What the application wants sent with the answer, whatever that is. */
@@ -58,6 +61,14 @@ export class Admission implements CallObserver {
   enter(ingress: Ingress): void {
     this.#timeoutMs = timeoutOf(this.headers, ingress.route.requestTimeoutMs);
     this.#ingress = ingress;
+  }
+
+  get deployment(): string | undefined {
+    return this.#ingress?.route.deployment;
+  }
+
+  get replica(): string | undefined {
+    return this.#call?.replica;
   }
 
   /** Counts more bytes of a body that is said to have `declaredBytes`, or says why it cannot. */
@@ -146,6 +157,7 @@ export class Admission implements CallObserver {
   /** What the client may see of an error. */
   disclose(thrown: unknown): ServeError {
     const error = this.gateway.disclose(thrown, this.requestId);
+    this.error = error;
     this.#visit?.saw(error);
     return error;
   }

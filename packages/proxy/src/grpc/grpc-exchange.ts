@@ -68,7 +68,7 @@ export class GrpcExchange extends GrpcRequest {
   stop(error: ServeError): void {
     if (this.admission.closed) return;
     this.code = toStatus(error).code;
-    this.gateway.logCut(error, this.admission.requestId);
+    this.admission.cutBy = error;
     this.close();
   }
 

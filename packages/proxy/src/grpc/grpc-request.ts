@@ -1,10 +1,12 @@
 import { type Metadata, type ServerInterceptingCallInterface, status } from '@grpc/grpc-js';
+import type { Access } from '../access/access-record.js';
 import { Admission } from '../admission/admission.js';
 import type { KnownHeaders } from '../admission/request-headers.js';
 import { plainAddress } from '../admission/trusted-proxies.js';
 import type { Gateway } from '../gateway.js';
 import { endGrpcSpan, type Rpc, startGrpcSpan } from './grpc-span.js';
 import { addHeaders } from './metadata.js';
+import { toHttpStatus } from './status.js';
 
 /** A client gives up by its own clock, which started a little before ours. */
 const DEADLINE_SLACK_MS = 25;
@@ -66,5 +68,23 @@ export class GrpcRequest {
     const seconds = (performance.now() - this.#startedAt) / 1000;
     gateway.grpcMetrics.of(...this.#labels).record(status[code], seconds);
     if (admission.span) endGrpcSpan(admission.span, code);
+    this.#log(code, seconds);
+  }
+
+  #log(code: status, seconds: number): void {
+    const { admission, gateway } = this;
+    const httpStatus = toHttpStatus(code, admission.cutBy ?? admission.error);
+    if (!gateway.accessLog.wants(httpStatus, admission)) return;
+    const [application, route] = this.#labels;
+    const access: Access = {
+      protocol: 'grpc',
+      asked: `${this.rpc.service}/${this.rpc.method}`,
+      application,
+      route,
+      status: httpStatus,
+      grpcStatus: status[code],
+      seconds,
+    };
+    gateway.accessLog.add(access, admission);
   }
 }

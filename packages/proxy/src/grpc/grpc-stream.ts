@@ -89,8 +89,10 @@ export class GrpcStream {
 
   /** Logs and counts the open requests as failed by `error`. */
   stop(error: ServeError): void {
-    if (this.#open.size > 0) this.gateway.logCut(error, this.#requestId);
-    for (const request of this.#open.keys()) request.code = toStatus(error).code;
+    for (const request of this.#open.keys()) {
+      request.code = toStatus(error).code;
+      request.admission.cutBy = error;
+    }
     this.close();
   }
 

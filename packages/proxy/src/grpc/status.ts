@@ -43,6 +43,14 @@ export function toStatus(error: ServeError): StatusObject {
   };
 }
 
+/** The status that the same outcome has over HTTP. gRPC itself ends some calls, with no `error`. */
+export function toHttpStatus(code: status, error: ServeError | undefined): number {
+  if (code === status.OK) return 200;
+  if (error && codeOf(error) === code) return error.status;
+  if (code === status.CANCELLED) return 499;
+  return code === status.DEADLINE_EXCEEDED ? 504 : 500;
+}
+
 function codeOf(error: ServeError): status {
   return OWN_CODES.get(error.code) ?? CODE_BY_HTTP_STATUS[error.status] ?? status.UNKNOWN;
 }

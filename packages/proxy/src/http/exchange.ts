@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { mergeResponseHeaders } from '@troupe/protocol/call/response-headers';
 import { stringifyJson } from '@troupe/protocol/codec/json';
 import type { ServeError } from '@troupe/shared/errors/serve-error';
+import type { Access } from '../access/access-record.js';
 import { Admission } from '../admission/admission.js';
 import type { KnownHeaders } from '../admission/request-headers.js';
 import type { Peer } from '../admission/trusted-proxies.js';
@@ -35,9 +36,10 @@ export class Exchange {
   isUpgraded = false;
   readonly #startedAt = performance.now();
   #metrics: RouteMetrics | undefined = undefined;
+  #application = '';
+  #route = '';
   /** The size of a whole response, which counts as unsent until the exchange closes. */
   #replyBytes = 0;
-  #cutBy: ServeError | undefined = undefined;
 
   constructor(
     readonly request: IncomingMessage,
@@ -59,6 +61,8 @@ export class Exchange {
 
   /** Counts and traces this request under labels from the routing table, never from the client. */
   attribute(application: string, route: string): void {
+    this.#application = application;
+    this.#route = route;
     this.#metrics = this.gateway.httpMetrics.of(application, route);
     this.admission.span = startHttpSpan(this, application, route);
   }
@@ -123,11 +127,9 @@ export class Exchange {
     this.respond(error.status, [...headers, ...retry, 'content-type', 'application/json'], body);
   }
 
-  /** Logs a failure that the response's status cannot tell of, and counts the request under it. */
+  /** For a failure that the response's status cannot tell of. The request is logged under it. */
   markCut(error: ServeError): void {
-    if (this.#cutBy || this.admission.closed) return;
-    this.#cutBy = error;
-    this.gateway.logCut(error, this.admission.requestId);
+    if (!this.admission.closed) this.admission.cutBy ??= error;
   }
 
   /** The connection calls this once: when the response is complete, or the socket is gone. */
@@ -138,8 +140,24 @@ export class Exchange {
     const otherStatus = this.isUpgraded ? SWITCHING_PROTOCOLS : CLIENT_LEFT;
     const sentStatus = response.headersSent ? response.statusCode : otherStatus;
     const seconds = (performance.now() - this.#startedAt) / 1000;
-    this.#metrics?.record(this.#cutBy?.status ?? sentStatus, seconds);
-    if (admission.span) endHttpSpan(admission.span, sentStatus, this.#cutBy);
+    const status = admission.cutBy?.status ?? sentStatus;
+    this.#metrics?.record(status, seconds);
+    if (admission.span) endHttpSpan(admission.span, sentStatus, admission.cutBy);
+    // Probes and the proxy's other routes are neither counted nor logged.
+    if (this.#metrics && this.gateway.accessLog.wants(status, admission))
+      this.#log(status, seconds);
+  }
+
+  #log(status: number, seconds: number): void {
+    const access: Access = {
+      protocol: this.isUpgraded ? 'websocket' : 'http',
+      asked: `${this.request.method} ${this.path}`,
+      application: this.#application,
+      route: this.#route,
+      status,
+      seconds,
+    };
+    this.gateway.accessLog.add(access, this.admission);
   }
 
   #endInSlices(body: Uint8Array): void {

@@ -14,13 +14,22 @@ export interface LogEntry {
   record: LogRecord;
 }
 
-/** Records within a bounded size. When it is full, the replicas that wrote most lose lines first. */
+/** Whose share of the log a record counts against. */
+export type OwnerOf = (record: LogRecord) => unknown;
+export const byReplica: OwnerOf = ({ replica }) => replica;
+export const byStatus: OwnerOf = ({ status }) => status;
+
+/** Records within a bounded size. When it is full, the owners that have most lose lines first. */
 export class FairLog {
   #entries: LogEntry[] = [];
   #bytes = 0;
-  #sequence = 0;
 
-  constructor(private readonly capacityBytes: number) {}
+  constructor(
+    private readonly capacityBytes: number,
+    private readonly ownerOf: OwnerOf = byReplica,
+    /** Logs that are read as one share it. */
+    private readonly counter: { sequence: number } = { sequence: 0 },
+  ) {}
 
   get entries(): readonly LogEntry[] {
     return this.#entries;
@@ -29,7 +38,7 @@ export class FairLog {
   add(records: readonly LogRecord[]): void {
     for (const record of records) {
       const bytes = JSON.stringify(record).length + RECORD_OVERHEAD_BYTES;
-      this.#entries.push({ sequence: ++this.#sequence, bytes, record });
+      this.#entries.push({ sequence: ++this.counter.sequence, bytes, record });
       this.#bytes += bytes;
     }
     if (this.#bytes > this.capacityBytes) this.#evict(this.capacityBytes * FILL_AFTER_EVICTION);
@@ -44,10 +53,11 @@ export class FairLog {
   }
 
   #evict(targetBytes: number): void {
-    const held = new Map<string | undefined, number>();
+    const held = new Map<unknown, number>();
     const charge = ({ record, bytes }: LogEntry): number => {
-      const total = (held.get(record.replica) ?? 0) + bytes;
-      held.set(record.replica, total);
+      const owner = this.ownerOf(record);
+      const total = (held.get(owner) ?? 0) + bytes;
+      held.set(owner, total);
       return total;
     };
     this.#entries.forEach(charge);

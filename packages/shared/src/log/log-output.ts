@@ -22,14 +22,15 @@ export class LogOutput {
     return this.#dropped > 0;
   }
 
-  write(line: string): void {
+  /** `text` holds `count` whole lines. */
+  write(text: string, count = 1): void {
     this.#full ||= this.stream.writableLength > MAX_UNREAD_LENGTH;
-    if (this.#full) this.#dropped++;
-    else this.stream.write(line, this.#afterWrite);
+    if (this.#full) this.#dropped += count;
+    else this.stream.write(text, (error) => this.#afterWrite(error, count));
   }
 
-  readonly #afterWrite = (error?: Error | null): void => {
-    if (error) this.#dropped++;
+  #afterWrite(error: Error | null | undefined, count: number): void {
+    if (error) this.#dropped += count;
     if (this.stream.writableLength > 0) return;
     this.#full = false;
     if (error || this.#dropped === 0) return;
@@ -38,5 +39,5 @@ export class LogOutput {
     this.stream.write(this.describeGap(dropped), (failed) => {
       if (failed) this.#dropped += dropped;
     });
-  };
+  }
 }

@@ -5,13 +5,13 @@ import type { LogRecord } from './record.js';
 
 let output: LogOutput | undefined;
 
-/** Takes one JSON line. It is shown readably on a terminal, and as it is anywhere else. */
-export function writeToStandardOutput(line: string): void {
+/** Takes `count` JSON lines. They are shown readably on a terminal, and as they are elsewhere. */
+export function writeToStandardOutput(lines: string, count = 1): void {
   output ??= new LogOutput(process.stdout, (dropped) => {
     const message = `Dropped ${dropped} log lines: standard output did not take them.`;
     return present(`${JSON.stringify({ level: 'warn', time: Date.now(), message, dropped })}\n`);
   });
-  output.write(present(line));
+  output.write(present(lines), count);
 }
 
 /** For status, since the log cannot tell of its own loss while that lasts. */
@@ -20,8 +20,10 @@ export function standardOutputFault(): string | undefined {
   return 'Log lines are being dropped: standard output is not being read, or cannot be written.';
 }
 
-function present(line: string): string {
+function present(lines: string): string {
   const { stdout } = process;
-  if (!stdout.isTTY) return line;
-  return `${formatLogRecord(JSON.parse(line) as LogRecord, wantsColor(stdout))}\n`;
+  if (!stdout.isTTY) return lines;
+  return lines.replace(/[^\n]+/g, (line) =>
+    formatLogRecord(JSON.parse(line) as LogRecord, wantsColor(stdout)),
+  );
 }

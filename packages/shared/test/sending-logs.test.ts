@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { UnsentLog } from '../src/output/unsent-log.js';
+import { UnsentLog } from '../src/log/unsent-log.js';
 
 function logOf(count: number) {
   const log = new UnsentLog();

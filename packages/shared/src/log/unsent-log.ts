@@ -1,5 +1,5 @@
-import { FairLog } from '@troupe/shared/log/fair-log';
-import type { LogRecord } from '@troupe/shared/log/record';
+import { FairLog, type OwnerOf } from './fair-log.js';
+import type { LogRecord } from './record.js';
 
 /** How much of the log is kept while no controller leads, or while the leader reads it slowly. */
 const CAPACITY_BYTES = 8 << 20;
@@ -8,10 +8,14 @@ const BATCH_BYTES = 1 << 20;
 
 /** The log records that the controller has not confirmed. They go to it one batch at a time. */
 export class UnsentLog {
-  readonly #waiting = new FairLog(CAPACITY_BYTES);
+  readonly #waiting: FairLog;
   #onItsWay: LogRecord[] | undefined;
   /** The last batch left records behind, which should not wait for the next period. */
   isBehind = false;
+
+  constructor(capacityBytes: number = CAPACITY_BYTES, ownerOf?: OwnerOf) {
+    this.#waiting = new FairLog(capacityBytes, ownerOf);
+  }
 
   add(record: LogRecord): void {
     this.#waiting.add([record]);
