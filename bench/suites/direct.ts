@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { closeAll, eventually, startCluster } from '../../test/support/index.js';
+import { closeAll, eventually, startCluster, type Transport } from '../../test/support/index.js';
 import { withContenders } from '../contenders.js';
 import {
   emptySamples,
@@ -25,7 +25,7 @@ const WAYS = [
 
 /** The first row's warm-up does most of the compiling for the others. */
 const ROWS = [
-  { row: 'echo', warmUpSeconds: 3, relation: '≥', target: 0.9 },
+  { row: 'echo', warmUpSeconds: 5, relation: '≥', target: 0.9 },
   { row: 'latency', warmUpSeconds: 1, relation: '≤', target: 1.25 },
   { row: 'bytes', warmUpSeconds: 1, relation: '≥', target: 0.6 },
 ] as const;
@@ -43,7 +43,7 @@ export async function measureDirectLane({ rounds, seconds }: Settings): Promise<
     const scores = [embedded, direct, off].map(withSpread);
     return [TITLES[row], ...scores, verdict(share(direct), relation, target), figure(share(off))];
   });
-  const [direct, off] = [await failuresWhileFrozen('auto'), await failuresWhileFrozen('off')];
+  const [direct, off] = [await failuresWhileFrozen('nats'), await failuresWhileFrozen('nats-only')];
   rows.push(['Calls that fail in 12 s, with NATS frozen for 8 s', '', direct, off, '', '']);
   const header = ['', ...WAYS.map(({ name }) => name), 'cluster ÷ embedded', 'with `--direct off`'];
   return { markdown: table(header, rows) };
@@ -67,16 +67,17 @@ function takeTurns(turns: number, samples: ReturnType<typeof emptySamples>): Pro
 }
 
 /** Each call crosses two links, and is sent on time whether or not earlier ones were answered. */
-async function failuresWhileFrozen(direct: string): Promise<string> {
+async function failuresWhileFrozen(transport: Transport): Promise<string> {
   const app = fileURLToPath(new URL(`../${COMPOSED.module}`, import.meta.url));
   try {
-    const cluster = await startCluster({ transport: 'nats', app, env: { TROUPE_DIRECT: direct } });
+    const cluster = await startCluster({ transport, app });
     const request = { method: 'POST', headers: { 'content-type': 'application/json' } };
     const succeeds = (): Promise<boolean> =>
       fetch(`${cluster.url}/echo`, { ...request, body: SMALL_JSON })
         .then(async (response) => (await response.text()) === SMALL_JSON)
         .catch(() => false);
     await eventually(succeeds);
+    await cluster.linked(transport === 'nats' ? { direct: 2 } : { nats: 2 });
     const { runMs, fromMs, forMs, callEveryMs } = FROZEN;
     setTimeout(() => cluster.nats.kill('SIGSTOP'), fromMs);
     setTimeout(() => cluster.nats.kill('SIGCONT'), fromMs + forMs);
