@@ -16,6 +16,11 @@ onEveryLane('composed deployments', (transport) => {
     assert.deepEqual(names.sort(), ['Base', 'Left', 'Right', 'Top']);
   });
 
+  it("links each caller to its callees, on the transport's own lane", async () => {
+    const lane = { embedded: 'local', nats: 'direct', 'nats-only': 'nats' }[transport];
+    await cluster.linked({ [lane]: 6 });
+  });
+
   it('answers a chain and a diamond at a cap of 1, awaited in every order', async () => {
     const check = async (order, value) => {
       const product = value * 10;
