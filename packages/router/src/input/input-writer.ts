@@ -2,6 +2,7 @@ import { chunkCost, type InputMessage, Say, STREAM_WINDOW } from '@troupe/protoc
 import { toWireError } from '@troupe/protocol/call/wire-error';
 import { encodeValue } from '@troupe/protocol/codec/codec';
 import type { RemoteError, ServeError } from '@troupe/shared/errors/serve-error';
+import { collectStreamed } from '@troupe/shared/process/collect-streamed';
 import type { Call } from '../call.js';
 
 /** Where a call's input comes from: a request's body, a socket, or a handle's argument. */
@@ -37,6 +38,7 @@ export class InputWriter {
    * has read already may still follow. Items that are no longer wanted are dropped.
    */
   write(bytes: Uint8Array, isText = false): boolean {
+    collectStreamed(bytes.length);
     const seat = this.#state === 'open' && this.call?.seat;
     if (!seat) return true;
     seat.connection.tell([Say.item, seat.id, this.place, isText], bytes);

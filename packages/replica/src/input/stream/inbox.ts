@@ -1,5 +1,6 @@
 import type { InputForm } from '@troupe/protocol/call/input-stream';
 import { chunkCost, Say, STREAM_WINDOW } from '@troupe/protocol/call/messages';
+import { collectStreamed } from '@troupe/shared/process/collect-streamed';
 import type { Invocation } from '../../calls/invocation.js';
 
 /** An upload runs further ahead than other streams, so that its proxy seldom waits for credit. */
@@ -50,6 +51,7 @@ export class Inbox {
   }
 
   push(bytes: Uint8Array, isText: boolean): void {
+    collectStreamed(bytes.length);
     if (this.#ending) return;
     const reader = this.#readers.shift();
     if (reader) reader.resolve(this.#taken({ bytes, isText }));
