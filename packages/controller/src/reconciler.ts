@@ -74,6 +74,7 @@ export class Reconciler implements MemberEvents {
   #openStore!: () => Promise<Store>;
   #waits: Wait[] = [];
   #ticks = 0;
+  #asksLater = false;
   /** For how long members have been able to reach this leader. */
   #reachableMs = 0;
   #roundIsDue = false;
@@ -210,7 +211,8 @@ export class Reconciler implements MemberEvents {
       ({ next, canary, removal }) => next || canary || (removal && removal !== 'deleted'),
     );
     const inGrace = this.#ageMs < UNKNOWN_ROUTES_GRACE_MS + 2 * TICK_MS;
-    if (samples || inFlux || inGrace || this.#waits.length > 0) this.#planRound();
+    if (samples || inFlux || inGrace || this.#asksLater || this.#waits.length > 0)
+      this.#planRound();
   }
 
   #observe(): void {
@@ -246,8 +248,10 @@ export class Reconciler implements MemberEvents {
     this.#canarySteps.update(records, now);
     const world = this.#world;
     const waits: Wait[] = [];
+    this.#asksLater = false;
     for (const action of reconcile(records, world, now, this.settings)) {
       if (action.type === 'wait') waits.push(action);
+      else if (action.type === 'later') this.#asksLater = true;
       else if (action.type === 'start' || action.type === 'stop' || action.type === 'respec') {
         this.fleet.apply(action, now);
       } else this.#conclusions.conclude(action);

@@ -37,20 +37,29 @@ export function release(stamp: string, chain: Record<string, DeploymentOptions>)
 
 /** The real decisions and the real fleet, with agents that obey in one step. Code "bad" cannot start. */
 export class SimulatedCluster {
-  readonly fleet = new Fleet(new EventLog(createLogger('error', () => {})));
+  readonly events = new EventLog(createLogger('error', () => {}));
+  readonly fleet = new Fleet(this.events);
   record: ApplicationRecord = emptyRecord('app');
   /** Each start and stop, such as `start Model v1`. */
   steps: string[] = [];
   waits: any[] = [];
   readonly draining = new Set<string>();
+  /** Nodes on which no replica can start. */
+  readonly broken = new Set<string>();
   readonly autoscaled = new Map<string, { target: number; reason: string }>();
   readonly canarySteps = new CanarySteps();
   #now = 0;
 
   constructor(nodes: Record<string, Record<string, number>> = { a: {} }) {
-    for (const [id, resources] of Object.entries(nodes)) {
-      this.fleet.join({ id, node: id, resources, draining: false }, [], false, 0);
-    }
+    for (const [id, resources] of Object.entries(nodes)) this.join(id, resources);
+  }
+
+  get now() {
+    return this.#now;
+  }
+
+  join(id: string, resources: Record<string, number> = {}): void {
+    this.fleet.join({ id, node: id, resources, draining: false }, [], false, this.#now);
   }
 
   get world() {
@@ -102,7 +111,7 @@ export class SimulatedCluster {
       if (action.type === 'promote') this.record = promoted(this.record, action.release);
       else if (action.type === 'advance') this.record = advanced(this.record);
       else if (action.type === 'fail') this.record = failed(this.record, action);
-      else if (action.type !== 'wait' && action.type !== 'forget') {
+      else if (action.type === 'start' || action.type === 'stop' || action.type === 'respec') {
         const { spec, build } =
           action.type === 'start' ? action : this.fleet.replicas.get(action.replica)!.order;
         if (action.type !== 'respec')
@@ -116,7 +125,8 @@ export class SimulatedCluster {
     for (const node of this.fleet.agents.keys()) {
       const reports = this.fleet.onAgent(node).map(({ order, report }): any => {
         if (order.stop) return { ...report, state: 'EXITED', exitReason: 'stopped' };
-        if ((order.build.source as any).stamp === 'bad') {
+        const isDoomed = this.broken.has(node) && report.state === 'STARTING';
+        if (isDoomed || (order.build.source as any).stamp === 'bad') {
           return { ...report, state: 'EXITED', exitReason: 'start_failed', message: 'no weights' };
         }
         return {

@@ -4,7 +4,15 @@ import { METRICS } from '@troupe/shared/metrics/catalogue';
 import { Recorder } from '@troupe/shared/metrics/recorder';
 import type { Action } from '../decide/reconcile.js';
 import { afterFailure } from '../decide/trouble.js';
-import { type Agent, type Replica, revisionKey, type Trouble } from '../decide/world.js';
+import {
+  type Agent,
+  isOverMemory,
+  isStopping,
+  type Replacement,
+  type Replica,
+  revisionKey,
+  type Trouble,
+} from '../decide/world.js';
 import type { EventLog } from '../observe/event-log.js';
 
 const MAX_DEPARTED = 10_000;
@@ -25,8 +33,8 @@ export class Fleet {
   departures = 0;
   readonly recorder = new Recorder();
   readonly #byAgent = new Map<string, Set<Replica>>();
-  /** Failed replicas that have no replacement yet, by `revisionKey`. */
-  readonly #vacancies = new Map<string, number>();
+  /** Replicas that have gone and have no replacement yet, by `revisionKey`. */
+  readonly #vacancies = new Map<string, Replacement[]>();
 
   constructor(private readonly events: EventLog) {}
 
@@ -37,20 +45,25 @@ export class Fleet {
   /** Adopts the replicas that the agent is running. Those in surplus are then stopped as usual. */
   join(agent: Agent, orders: readonly ReplicaOrder[], returned: boolean, now: number): void {
     if (!this.agents.has(agent.id)) {
-      this.agents.set(agent.id, agent);
+      this.agents.set(agent.id, { ...agent, joinedAt: now, returned });
       this.#byAgent.set(agent.id, new Set());
       const message = `Node ${agent.node} ${returned ? 'is back' : 'joined'}`;
       this.events.add({ kind: 'node', level: 'info', message });
     }
     for (const order of orders) {
-      if (!this.replicas.has(order.id)) this.#add(order, agent.id, now).returned = returned;
+      if (this.replicas.has(order.id)) continue;
+      this.#add(order, agent.id, now).returned = returned;
+      this.#takeVacancy(order, order.id);
     }
   }
 
   leave(agentId: string, lost: boolean): void {
     const name = this.agents.get(agentId)?.node;
     for (const replica of this.onAgent(agentId)) {
-      if (lost && !replica.order.stop) this.#countRestart(replica, 'node_lost');
+      if (lost && !replica.order.stop) {
+        this.#countRestart(replica, 'node_lost');
+        this.#vacate(replica, { replica: replica.order.id, cause: 'node_lost', why: '' });
+      }
       this.#remove(replica);
     }
     this.agents.delete(agentId);
@@ -76,6 +89,7 @@ export class Fleet {
       replica.report = report;
       changed ||=
         report.state !== before.state || report.configured?.hash !== before.configured?.hash;
+      changed ||= isOverMemory(replica) && !isStopping(replica);
       if (report.state === 'RUNNING' && replica.readyAt === undefined)
         this.#becameReady(replica, now);
       const failed = !before.exitReason && report.exitReason && report.exitReason !== 'stopped';
@@ -90,11 +104,9 @@ export class Fleet {
       const { application, release, build, spec, gpus, agentId } = action;
       const id = newReplicaId(spec.name);
       const order = { id, application, release, build, spec, gpus, stop: false };
-      const key = revisionKey(application, spec);
-      const vacancies = this.#vacancies.get(key) ?? 0;
-      this.#add(order, agentId, now).replacesFailure = vacancies > 0;
-      if (vacancies > 1) this.#vacancies.set(key, vacancies - 1);
-      else this.#vacancies.delete(key);
+      const replica = this.#add(order, agentId, now);
+      replica.replaces = action.replaces ?? this.#takeVacancy(order);
+      if (action.replaces) this.#announceReplacing(replica, action.replaces);
       return;
     }
     // A new object each time, which is how the publisher sees that an order has changed.
@@ -102,6 +114,9 @@ export class Fleet {
     if (action.type === 'respec') {
       replica.order = { ...replica.order, spec: action.spec, release: action.release };
     } else {
+      const { replaced } = action;
+      if (replaced?.cause === 'memory') this.#countRestart(replica, 'memory');
+      if (replaced && this.#vacate(replica, replaced)) this.#announceReplacing(replica, replaced);
       replica.order = { ...replica.order, stop: true };
       replica.stopReason = action.reason;
     }
@@ -123,7 +138,7 @@ export class Fleet {
       readyAt: undefined,
       returned: false,
       stopReason: '',
-      replacesFailure: false,
+      replaces: undefined,
     };
     this.replicas.set(order.id, replica);
     this.#byAgent.get(agentId)?.add(replica);
@@ -142,7 +157,10 @@ export class Fleet {
 
   #becameReady(replica: Replica, now: number): void {
     replica.readyAt = now;
-    replica.replacesFailure = false;
+    if (replica.replaces) {
+      const successor = `${replica.order.id} on node ${this.agents.get(replica.agentId)?.node}`;
+      this.#announce(replica, 'info', `${replica.replaces.replica} was replaced by ${successor}`);
+    }
     const trouble = this.troubles.get(revisionKey(replica.order.application, replica.order.spec));
     if (trouble) trouble.failedStarts = 0;
   }
@@ -152,10 +170,46 @@ export class Fleet {
     const key = revisionKey(application, spec);
     const trouble = afterFailure(this.troubles.get(key), replica, now);
     this.troubles.set(key, trouble);
-    this.#vacancies.set(key, (this.#vacancies.get(key) ?? 0) + 1);
+    this.#vacate(replica, { replica: replica.order.id, cause: 'failure', why: '' });
     this.#countRestart(replica, replica.report.exitReason as string);
     const { message } = trouble;
     this.events.add({ kind: 'crash', level: 'warn', application, deployment: spec.name, message });
+  }
+
+  /** Leaves its place to the next replica that starts. False if another has that place already. */
+  #vacate(gone: Replica, vacancy: Replacement): boolean {
+    const { order, replaces, readyAt } = gone;
+    const sharesItsPlace = (other: Replica): boolean =>
+      !isStopping(other) &&
+      (other.order.id === replaces?.replica || other.replaces?.replica === order.id);
+    if ([...this.replicas.values()].some(sharesItsPlace)) return false;
+    const key = revisionKey(order.application, order.spec);
+    // One that never ran passes on the place that it was to fill.
+    const { replica } = (readyAt === undefined && replaces) || vacancy;
+    this.#vacancies.set(key, [...(this.#vacancies.get(key) ?? []), { ...vacancy, replica }]);
+    return true;
+  }
+
+  /** The latest of the order's revision, or else only that which the replica `id` left. */
+  #takeVacancy({ application, spec }: ReplicaOrder, id?: string): Replacement | undefined {
+    const key = revisionKey(application, spec);
+    const vacancies = this.#vacancies.get(key) ?? [];
+    const at = vacancies.findLastIndex(({ replica }) => replica === (id ?? replica));
+    const [vacancy] = at < 0 ? [] : vacancies.splice(at, 1);
+    if (vacancies.length === 0) this.#vacancies.delete(key);
+    return vacancy;
+  }
+
+  #announceReplacing(about: Replica, { replica, cause, why }: Replacement): void {
+    this.#announce(about, cause === 'memory' ? 'warn' : 'info', `Replacing ${replica}. ${why}.`);
+  }
+
+  #announce(
+    { order: { application, spec } }: Replica,
+    level: 'info' | 'warn',
+    message: string,
+  ): void {
+    this.events.add({ kind: 'replace', level, application, deployment: spec.name, message });
   }
 
   #countRestart({ order: { application, spec } }: Replica, reason: string): void {

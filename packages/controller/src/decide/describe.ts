@@ -12,6 +12,7 @@ import {
   countOf,
   deploymentKey,
   groupBy,
+  isPlanned,
   isRunning,
   type Observed,
   ofRevision,
@@ -145,14 +146,20 @@ function describeDeployment(
     trouble && `Last failure: ${trouble.message}`,
   ];
 
+  const replacesFailure = ({ replaces, readyAt }: Replica): boolean =>
+    replaces?.cause === 'failure' && readyAt === undefined;
+  const isTakingOver = ({ replaces }: Replica): boolean =>
+    isPlanned(replaces) && world.replicas.has(replaces.replica);
+
   let status: DeploymentState = 'HEALTHY';
   if (failed && (failed.deployment === spec.name || !current)) status = 'DEPLOY_FAILED';
   else if (next) status = 'UPDATING';
   else if (running < target) {
-    const failing = trouble && (trouble.failedStarts > 0 || own.some((one) => one.replacesFailure));
+    const failing = trouble && (trouble.failedStarts > 0 || own.some(replacesFailure));
     status =
       failing || waits.some(({ noRoom }) => !noRoom || running === 0) ? 'UNHEALTHY' : 'UPSCALING';
   } else if (own.length < replicas.length && wanted) status = 'UPDATING';
+  else if (replicas.length > target && own.some(isTakingOver)) status = 'UPDATING';
   else if (replicas.length > target) status = 'DOWNSCALING';
 
   return {

@@ -3,6 +3,8 @@ import type { ReplicaOrder } from '@troupe/protocol/control/messages';
 import { decideCanary } from './canary/progress.js';
 import { type Group, groupReplicas } from './groups.js';
 import { Capacity, type Placement } from './placement.js';
+import { planReplacement } from './replacing/plan.js';
+import { type Candidate, continueReplacement } from './replacing/replace.js';
 import { findDisplaceable, findFailure, isRolledOut, isSwapping } from './rollout.js';
 import {
   byApplication,
@@ -11,6 +13,8 @@ import {
   isStopping,
   needsResources,
   type Observed,
+  ofRevision,
+  type Replacement,
   type Replica,
 } from './world.js';
 
@@ -26,12 +30,17 @@ export interface Wait {
 }
 
 export type Action =
-  | ({ type: 'start' } & Pick<ReplicaOrder, 'application' | 'release' | 'build' | 'spec'> &
+  | ({ type: 'start'; replaces?: Replacement } & Pick<
+      ReplicaOrder,
+      'application' | 'release' | 'build' | 'spec'
+    > &
       Placement)
-  | { type: 'stop'; replica: string; reason: string }
+  | { type: 'stop'; replica: string; reason: string; replaced?: Replacement }
   /** New settings for a replica that keeps running. */
   | { type: 'respec'; replica: string; spec: DeploymentSpec; release: string }
   | Wait
+  /** Some decision depends on the time, so ask again soon even if nothing changes. */
+  | { type: 'later' }
   | { type: 'promote'; application: string; release: string }
   | { type: 'fail'; application: string; release: string; deployment: string; message: string }
   /** A canary has the replicas for its share, or has `passed` a step with these figures. */
@@ -55,6 +64,7 @@ interface Round extends Policy {
   capacity: Capacity;
   now: number;
   actions: Action[];
+  candidates: Candidate[];
 }
 
 /** The steps that bring the cluster closer to what is desired. Asking again is always safe. */
@@ -65,7 +75,7 @@ export function reconcile(
   policy: Policy,
 ): Action[] {
   const capacity = new Capacity(world.agents.values(), world.replicas.values());
-  const round: Round = { ...policy, world, capacity, now, actions: [] };
+  const round: Round = { ...policy, world, capacity, now, actions: [], candidates: [] };
   const unclaimed = byApplication(world);
   for (const record of desired) {
     reconcileApplication(record, unclaimed.get(record.name) ?? [], round);
@@ -73,7 +83,8 @@ export function reconcile(
   }
   for (const replicas of unclaimed.values())
     stopCallersFirst(replicas, 'No longer deployed', round);
-  return round.actions;
+  const { actions, candidates } = round;
+  return [...actions, ...planReplacement(candidates, actions, world, capacity, now)];
 }
 
 function reconcileApplication(record: ApplicationRecord, replicas: Replica[], round: Round): void {
@@ -91,6 +102,11 @@ function reconcileApplication(record: ApplicationRecord, replicas: Replica[], ro
   }
 
   const readyBy = round.now - (current ? round.probationMs : 0);
+  for (const group of groups) {
+    const step = continueReplacement(group, readyBy);
+    if (step) round.actions.push(step);
+    else round.candidates.push({ record, group, replicas: ofRevision(replicas, group.spec) });
+  }
   const stranded: Replica[] = [];
   const homeless: Group[] = [];
   let rolledOut = true;

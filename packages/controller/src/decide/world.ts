@@ -18,6 +18,18 @@ export interface Agent {
   draining: boolean;
   /** The features that its version of Troupe cannot run. */
   lacks?: readonly Feature[];
+  /** When this leader first heard from it, and whether it had been counted as lost before. */
+  joinedAt?: number;
+  returned?: boolean;
+}
+
+/** Why one replica takes the place of another. */
+export interface Replacement {
+  /** The id of the one that goes. */
+  replica: string;
+  cause: 'failure' | 'node_lost' | 'memory' | 'spread';
+  /** For users, where it is planned. */
+  why: string;
 }
 
 export interface Replica {
@@ -29,8 +41,8 @@ export interface Replica {
   /** Its agent was counted as lost, and then came back. */
   returned: boolean;
   stopReason: string;
-  /** It was ordered because another failed, and not to scale up. */
-  replacesFailure: boolean;
+  /** Set if it was ordered in the place of another, and not to scale up. */
+  replaces: Replacement | undefined;
 }
 
 /** The recent failures of one revision of a deployment. */
@@ -84,6 +96,15 @@ export function stateOf({ order, report }: Replica): ReplicaState {
 export const isRunning = (replica: Replica): boolean => stateOf(replica) === 'RUNNING';
 export const isStarting = (replica: Replica): boolean => stateOf(replica) === 'STARTING';
 export const isStopping = (replica: Replica): boolean => stateOf(replica) === 'STOPPING';
+
+export function isOverMemory({ order, report }: Replica): boolean {
+  return (report.usage?.memoryBytes ?? 0) > (order.spec.maxMemoryBytes ?? Number.POSITIVE_INFINITY);
+}
+
+/** The controller chose it, while the replica was still serving. */
+export function isPlanned(replacement: Replacement | undefined): replacement is Replacement {
+  return replacement?.cause === 'memory' || replacement?.cause === 'spread';
+}
 
 export function needsResources(spec: DeploymentSpec): boolean {
   return Object.keys(spec.resources).length > 0;

@@ -32,6 +32,7 @@ export interface DeploymentSpec {
   healthCheckPeriodMs: number;
   healthCheckTimeoutMs: number;
   gracefulShutdownTimeoutMs: number;
+  maxMemoryBytes?: number;
   multiplex?: { maxPerReplica: number };
   actor?: { idleTimeoutMs: number };
   /** Its job fields, if it has any. */

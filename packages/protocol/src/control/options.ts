@@ -44,6 +44,8 @@ export interface DeploymentOptions {
   env?: Readonly<Record<string, string | EnvReference>>;
   /** Such as `{ gpu: 0.5 }`, held against an agent's `--resources`. */
   resources?: Readonly<Record<string, number>>;
+  /** A replica whose resident memory, with its Python process's, passes this is replaced. */
+  maxMemoryBytes?: number;
   /** For import, constructor and `setup()`. Default 600000. */
   startupTimeoutMs?: number;
   /** Default 10000. */

@@ -114,7 +114,7 @@ export interface RolloutAnswer {
 /** Something that the controller did or saw. `GET /api/events` gives `{ events }`, oldest first. */
 export interface ClusterEvent {
   time: number;
-  kind: 'rollout' | 'scale' | 'crash' | 'node' | 'leader' | 'problem';
+  kind: 'rollout' | 'scale' | 'crash' | 'replace' | 'node' | 'leader' | 'problem';
   level: 'info' | 'warn' | 'error';
   application?: string;
   deployment?: string;

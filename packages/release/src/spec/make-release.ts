@@ -40,7 +40,7 @@ function makeSpec(
   build: Build,
   uses: Feature[],
 ): DeploymentSpec {
-  const { autoscaling, multiplex, actor, userConfig } = options;
+  const { autoscaling, multiplex, actor, userConfig, maxMemoryBytes } = options;
   // Room for one batch to run while the next one fills.
   const maxOngoingRequests =
     options.maxOngoingRequests ??
@@ -49,6 +49,8 @@ function makeSpec(
   const fixedAtStart = {
     env: { ...options.env },
     resources: Object.fromEntries(needed),
+    // So that a limit which no replica can meet fails its deploy.
+    ...(maxMemoryBytes !== undefined && { maxMemoryBytes }),
     ...(multiplex && { multiplex: { maxPerReplica: multiplex.maxPerReplica ?? 3 } }),
     ...(actor && { actor: { idleTimeoutMs: actor.idleTimeoutMs ?? 300_000 } }),
   };

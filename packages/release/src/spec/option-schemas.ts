@@ -126,6 +126,11 @@ export const settingFields = {
     "Added to the replica's environment. Give secrets as fromEnv or fromFile.",
   ),
   resources: resourcesSchema.describe("Such as { gpu: 0.5 }, held against an agent's --resources."),
+  maxMemoryBytes: wholeNumber(1, undefined, ' of bytes')
+    .optional()
+    .describe(
+      "A replica whose resident memory, with its Python process's, passes this is replaced.",
+    ),
   startupTimeoutMs: duration(1).describe('For import, constructor and setup(). Default 600000.'),
   healthCheckPeriodMs: duration(1).describe('Time between health checks. Default 10000.'),
   healthCheckTimeoutMs: duration(1).describe(

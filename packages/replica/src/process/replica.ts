@@ -19,6 +19,7 @@ import { describeUserError } from '../loading/describe-error.js';
 import type { Graph } from '../loading/graph.js';
 import type { InterpreterNews } from '../python/python-host.js';
 import { watchHealth } from './health.js';
+import { refuseIfOverMemory } from './memory-limit.js';
 import { ReplicaHost } from './replica-host.js';
 import { Vitals } from './vitals.js';
 import { waitForCalls } from './wait-for-calls.js';
@@ -99,6 +100,7 @@ export class Replica {
   async start(): Promise<void> {
     this.#lifecycle = this.#instances.start();
     await this.#lifecycle;
+    await refuseIfOverMemory(this.#host);
     await this.transport.listen(this.#host.replicaId, this.#server.accept.bind(this.#server));
     this.#vitals.report();
     this.tell({ type: 'ready', version: installation().version });

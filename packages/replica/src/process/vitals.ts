@@ -4,6 +4,7 @@ import type { Routers } from '@troupe/router/routers';
 import { messageOf } from '@troupe/shared/errors/thrown';
 import { type Series, SeriesTable } from '@troupe/shared/metrics/series';
 import type { Invocation } from '../calls/invocation.js';
+import { memoryBytesOf } from './memory-limit.js';
 import type { ReplicaHost } from './replica-host.js';
 import { collectUserMetrics } from './user-metrics.js';
 
@@ -91,7 +92,7 @@ export class Vitals {
       configured: configured(),
       busyForMs: this.#busyUntil - now,
       usage: {
-        memoryBytes: process.memoryUsage.rss() + (python?.memoryBytes ?? 0),
+        memoryBytes: memoryBytesOf(host),
         cpuSeconds: (user + system) / 1e6 + (python?.cpuSeconds ?? 0),
         eventLoopDelaySeconds: this.#loopDelayMs / 1000,
       },
