@@ -21,7 +21,7 @@ function cluster() {
   }
   const points = (query = '') =>
     history.read(new URLSearchParams(`application=shop&deployment=Model&${query}`)).points;
-  return { metric, pass, points };
+  return { history, metric, pass, points };
 }
 
 describe('the activity history', () => {
@@ -40,6 +40,33 @@ describe('the activity history', () => {
     assert.ok(p50Ms! > 2.5 && p50Ms! < 5);
     const rates = { requestsPerSecond: 100, errorsPerSecond: 2 };
     assert.deepEqual(rest, { ...rates, p99Ms: 750, queued: 7, ongoing: 3, batchSize: 6 });
+  });
+
+  it('tells what clients saw over both protocols, with 4xx apart, for a minute', async () => {
+    const { history, metric, pass, points } = cluster();
+    const answered = (name: 'httpRequests' | 'grpcRequests', status: string) =>
+      metric(name, { deployment: '', status }).inc();
+    await pass(5);
+    await pass(10, () => {
+      for (const status of ['101', '200', '304', '400', '499', '500', '502', '503', '504'])
+        answered('httpRequests', status);
+      for (const status of ['OK', 'INVALID_ARGUMENT', 'UNAVAILABLE', 'DEADLINE_EXCEEDED'])
+        answered('grpcRequests', status);
+      metric('httpRequests', { application: '', deployment: '', status: '404' }).inc();
+      metric('httpDuration', { deployment: '' }).observe(0.7);
+      metric('errors').inc(99);
+    });
+    const point = history.read(new URLSearchParams('application=shop')).points.at(-1)!;
+    assert.deepEqual(
+      [point.requestsPerSecond, point.errorsPerSecond, point.clientErrorsPerSecond, point.p50Ms],
+      [13, 6, 3, 750],
+    );
+    assert.equal(points().at(-1)!.errorsPerSecond, 99);
+    assert.deepEqual(history.traffic(), [
+      { application: 'shop', requests: 130, errors: 60, clientErrors: 30 },
+    ]);
+    await pass(60);
+    assert.deepEqual(history.traffic(), []);
   });
 
   it('shows little of a report that comes a sample late', async () => {

@@ -50,6 +50,7 @@ export const ROUTES = [
   route('/api/activity', {
     GET: ({ leader, query }) => leader.activity.read(query, wallClockLeadMs()),
   }),
+  route('/api/traffic', { GET: ({ leader }) => ({ applications: leader.activity.traffic() }) }),
   route('/api/blobs/missing', {
     async POST({ leader, body }) {
       const { hashes } = Object(parseJson(body));

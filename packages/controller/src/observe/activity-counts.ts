@@ -12,7 +12,8 @@ export const AT = {
   errors: 3,
   batches: 4,
   batchUnits: 5,
-  latency: 6,
+  clientErrors: 6,
+  latency: 7,
 } as const;
 
 /** The numbers of one deployment that its charts are made from, summed over its methods. */
@@ -34,19 +35,29 @@ const SOURCES = new Map<string, [at: number, read: Reader]>([
   [METRICS.errors.name, [AT.errors, asGiven]],
   [METRICS.batchSize.name, [AT.batches, countAndSum]],
   [METRICS.latency.name, [AT.latency, bucketsOf]],
+  [METRICS.httpRequests.name, [AT.requests, asGiven]],
+  [METRICS.grpcRequests.name, [AT.requests, asGiven]],
+  [METRICS.httpDuration.name, [AT.latency, bucketsOf]],
+  [METRICS.grpcDuration.name, [AT.latency, bucketsOf]],
 ]);
 
-/** Keyed by `application/deployment`. */
+const SERVER_FAULT = /^(5\d\d|INTERNAL|UNKNOWN|UNAVAILABLE|DEADLINE_EXCEEDED)$/;
+const SUCCESS = /^([123]\d\d|OK)$/;
+
+/** Keyed by `application/deployment`. What the proxies counted is under `application/`. */
 export function countsByDeployment(series: readonly Series[]): Map<string, ActivityCounts> {
   const byDeployment = new Map<string, ActivityCounts>();
   for (const { name, labels, values } of series.map(widenBuckets)) {
     const source = SOURCES.get(name);
     if (!source) continue;
-    const key = `${labels.application}/${labels.deployment}`;
+    const key = `${labels.application}/${labels.deployment ?? ''}`;
     const counts = byDeployment.get(key) ?? emptyCounts();
     byDeployment.set(key, counts);
     const [start, read] = source;
     for (const [at, value] of read(values).entries()) (counts[start + at] as number) += value;
+    if (labels.status === undefined || SUCCESS.test(labels.status)) continue;
+    const failures = SERVER_FAULT.test(labels.status) ? AT.errors : AT.clientErrors;
+    (counts[failures] as number) += sum(values);
   }
   return byDeployment;
 }

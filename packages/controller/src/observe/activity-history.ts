@@ -1,4 +1,4 @@
-import type { Activity, ActivityPoint } from '@troupe/protocol/control/status';
+import type { Activity, ActivityPoint, Traffic } from '@troupe/protocol/control/status';
 import type { Series } from '@troupe/shared/metrics/series';
 import {
   type ActivityCounts,
@@ -10,6 +10,7 @@ import {
 import { countParameter } from './count-parameter.js';
 
 const HISTORY_SECONDS = 300;
+const TRAFFIC_SECONDS = 60;
 /** A member's first report to a new controller holds all that it ever counted. That is no burst. */
 const WARM_UP_MS = 3000;
 /**
@@ -25,7 +26,7 @@ interface Sample {
   changes: Map<string, ActivityCounts>;
 }
 
-/** The last five minutes of each deployment. Points are worked out only when someone asks. */
+/** Five minutes of each deployment and application. Points are worked out only when asked for. */
 export class ActivityHistory {
   readonly #samples: Sample[] = [];
   #totals = new Map<string, ActivityCounts>();
@@ -52,7 +53,7 @@ export class ActivityHistory {
 
   /** `seconds` asks for only the newest points. `offsetMs` is added to their times. */
   read(params: URLSearchParams, offsetMs = 0): Activity {
-    const key = `${params.get('application') ?? 'default'}/${params.get('deployment')}`;
+    const key = `${params.get('application') ?? 'default'}/${params.get('deployment') ?? ''}`;
     const count = countParameter(params, 'seconds', {
       usual: HISTORY_SECONDS,
       most: HISTORY_SECONDS,
@@ -64,6 +65,24 @@ export class ActivityHistory {
       points.push({ ...point, time: Math.round(point.time + offsetMs) });
     }
     return { points: points.reverse() };
+  }
+
+  traffic(): Traffic[] {
+    const byApplication = new Map<string, Traffic>();
+    for (const { changes } of this.#samples.slice(-TRAFFIC_SECONDS)) {
+      for (const [key, counts] of changes) {
+        const [application, deployment] = key.split('/');
+        if (!application || deployment) continue;
+        const { requests = 0, errors = 0, clientErrors = 0 } = byApplication.get(application) ?? {};
+        byApplication.set(application, {
+          application,
+          requests: requests + (counts[AT.requests] as number),
+          errors: errors + (counts[AT.errors] as number),
+          clientErrors: clientErrors + (counts[AT.clientErrors] as number),
+        });
+      }
+    }
+    return [...byApplication.values()];
   }
 }
 
@@ -87,6 +106,7 @@ function pointOf(newestFirst: readonly Sample[], key: string): ActivityPoint {
     time: newest.time,
     requestsPerSecond: round(total(AT.requests) / seconds),
     errorsPerSecond: round(total(AT.errors) / seconds),
+    ...(key.endsWith('/') && { clientErrorsPerSecond: round(total(AT.clientErrors) / seconds) }),
     p50Ms: p50Ms && round(p50Ms),
     p99Ms: p99Ms && round(p99Ms),
     queued: round(total(AT.queued) / weights),

@@ -134,7 +134,10 @@ export interface LogPage {
 export interface ActivityPoint {
   time: number;
   requestsPerSecond: number;
+  /** A deployment's calls that threw, or an application's requests that ended in a 5xx. */
   errorsPerSecond: number;
+  /** An application's requests that ended in a 4xx. */
+  clientErrorsPerSecond?: number;
   p50Ms: number | null;
   p99Ms: number | null;
   queued: number;
@@ -142,9 +145,22 @@ export interface ActivityPoint {
   batchSize: number | null;
 }
 
-/** The answer to `GET /api/activity?application&deployment`: the last five minutes. */
+/**
+ * The answer to `GET /api/activity?application&deployment`: the last five minutes. Without a
+ * deployment it is what the application's clients saw, as the proxies counted it.
+ */
 export interface Activity {
   points: ActivityPoint[];
+}
+
+/** One application's last minute. `GET /api/traffic` gives `{ applications }`, without idle ones. */
+export interface Traffic {
+  application: string;
+  requests: number;
+  /** Those that ended in a 5xx, whether a replica or the proxy made it. */
+  errors: number;
+  /** Those that ended in a 4xx. */
+  clientErrors: number;
 }
 
 /** The body of `POST /api/applications/<application>/deployments/<deployment>/scale`. */
