@@ -1,8 +1,5 @@
 import assert from 'node:assert/strict';
-import type { Browser, Page } from 'playwright-core';
-import { launchBrowser } from '../support/browser.js';
 import {
-  defer,
   emptyCluster,
   eventually,
   fixture,
@@ -10,46 +7,19 @@ import {
   startCluster,
   useCluster,
 } from '../support/index.js';
-
-const MARKUP = '<img src=//example.invalid/x onerror=alert(1)><b id=injected>';
+import {
+  assertFitsPhone,
+  assertNoMarkup,
+  changesSentBy,
+  MARKUP,
+  PHONE,
+  panel,
+  tabTo,
+  usePages,
+} from './dashboard-pages.js';
 
 describe('the dashboard', () => {
-  let browser: Browser;
-  let troubles: string[];
-
-  before(async () => {
-    browser = await launchBrowser();
-  });
-  after(() => browser?.close());
-  beforeEach(() => {
-    troubles = [];
-  });
-  afterEach(() => assert.deepEqual(troubles, []));
-
-  /** Notes every request to another origin, script error and breach of the page's policy. */
-  async function open(url: string): Promise<Page> {
-    const page = await browser.newPage({ viewport: { width: 1400, height: 1000 } });
-    defer(() => page.close());
-    page.on('request', (request) => {
-      if (new URL(request.url()).origin !== new URL(url).origin) troubles.push(request.url());
-    });
-    page.on('pageerror', (error) => troubles.push(`${error.stack}`));
-    page.on('console', (message) => {
-      if (/Content.Security.Policy|Trusted/i.test(message.text())) troubles.push(message.text());
-    });
-    await page.goto(url);
-    return page;
-  }
-
-  const panel = (page: Page, name: string) => page.getByRole('region', { name, exact: true });
-
-  async function tabTo(page: Page, selector: string) {
-    for (let presses = 0; presses < 30; presses++) {
-      await page.keyboard.press('Tab');
-      if (await page.locator(`${selector}:focus`).count()) return;
-    }
-    assert.fail(`Tab never reached ${selector}`);
-  }
+  const open = usePages();
 
   it('shows what keeps the cluster from working, for as long as it lasts', async () => {
     const cluster = await emptyCluster({ transport: 'nats' });
@@ -76,7 +46,7 @@ describe('the dashboard', () => {
       await panel(page, 'Replicas').getByText(replica!.id).waitFor();
       await eventually(async () => {
         await cluster.call('/search', 'shoes');
-        for (const chart of ['Requests', 'Latency', 'Batch size']) {
+        for (const chart of ['Requests', 'Response time', 'Calls', 'Latency', 'Batch size']) {
           const value = await panel(page, chart).locator('dd').first().innerText();
           assert.ok(Number.parseFloat(value) > 0, `${chart}: ${value}`);
         }
@@ -86,10 +56,10 @@ describe('the dashboard', () => {
     it('scales by keyboard alone', async () => {
       const page = await open(cluster.adminUrl);
       await panel(page, 'Search').waitFor();
-      await tabTo(page, 'a[href$=Ranker]');
+      await tabTo(page, page.locator('a[href$=Ranker]'));
       await page.keyboard.press('Enter');
       await panel(page, 'Ranker').waitFor();
-      await tabTo(page, 'input[type=number]');
+      await tabTo(page, page.getByRole('spinbutton'));
       await page.keyboard.press('ArrowUp');
       await page.keyboard.press('Enter');
       await cluster.settled('Ranker', 2);
@@ -107,6 +77,71 @@ describe('the dashboard', () => {
         .getByRole('status')
         .getByText(/minimum \(5\)/)
         .waitFor();
+    });
+
+    it('scales once on a double click, and asks before it scales to 0', async () => {
+      const page = await open(`${cluster.adminUrl}/#application=default&deployment=Ranker`);
+      const sent = changesSentBy(page);
+      const scale = page.getByRole('button', { name: 'Scale', exact: true });
+      await page.getByRole('spinbutton').fill('0');
+      await scale.dblclick();
+      await page.getByRole('dialog', { name: 'Scale Ranker to 0?' }).waitFor();
+      await page.keyboard.press('Escape');
+      await page.getByRole('dialog').waitFor({ state: 'detached' });
+      await eventually(async () => (await page.locator('dialog').count()) === 0);
+      assert.equal(sent.length, 0);
+      await scale.click();
+      await page.getByRole('button', { name: 'Scale to 0' }).click();
+      await panel(page, 'Ranker').getByText('Fixed at 0').waitFor();
+
+      await page.getByRole('spinbutton').fill('1');
+      await scale.dblclick({ delay: 100 });
+      await cluster.settled('Ranker', 1);
+      await page.getByText('Set to 1.').waitFor();
+      assert.equal(sent.length, 2);
+      await page.locator('a[href$=Embedder]').click();
+      await page.getByText('Set to 1.').waitFor({ state: 'detached' });
+    });
+
+    it('keeps a chart’s figures live after a tap', async () => {
+      const page = await open(cluster.adminUrl, PHONE);
+      let rate = 1;
+      await page.route('**/api/activity?application=default', (route) => {
+        const point = (at: number) => ({ time: at * 1000, requestsPerSecond: at < 99 ? 0 : rate });
+        return route.fulfill({ json: { points: [...Array(100).keys()].map(point) } });
+      });
+      const chart = panel(page, 'Requests');
+      await chart.getByRole('definition').getByText('1', { exact: true }).waitFor();
+      await chart.locator('.u-over').tap();
+      rate = 7;
+      await chart.getByRole('definition').getByText('7', { exact: true }).waitFor();
+    });
+
+    it('finds an old request by its id or the start of it, and keeps the search', async () => {
+      const id = 'abcd1234-and-the-rest';
+      await cluster.call('/say', 'needle', { headers: { 'x-request-id': id } });
+      for (let round = 0; round < 8; round++)
+        await Promise.all(Array.from({ length: 40 }, () => cluster.call('/say', 'hay')));
+      const page = await open(cluster.adminUrl);
+      const logs = panel(page, 'Logs');
+      const needle = logs.locator('.line', { hasText: 'needle' });
+      await logs.locator('.line', { hasText: 'hay' }).nth(299).waitFor();
+      assert.equal(await needle.count(), 0);
+      await page.getByRole('searchbox').fill(id);
+      const shown = await needle.getByRole('button').innerText();
+      assert.equal(shown, 'abcd1234');
+      await page.getByRole('searchbox').fill('abcd');
+      await logs.getByText('first 8 characters').waitFor();
+      await page.getByRole('searchbox').fill(shown);
+      await needle.waitFor();
+
+      await page.getByRole('link', { name: 'Nodes' }).click();
+      await page
+        .getByRole('link', { name: /Ranker/ })
+        .first()
+        .click();
+      await panel(page, 'Ranker').waitFor();
+      await needle.waitFor();
     });
 
     it('holds the log still while it is scrolled back, and then catches up', async () => {
@@ -136,7 +171,7 @@ describe('the dashboard', () => {
 
       await cluster.post('/crash', MARKUP);
       await panel(page, 'Events').getByText(MARKUP).waitFor();
-      assert.equal(await page.locator('#injected, main img').count(), 0);
+      await assertNoMarkup(page);
 
       // The controller refuses such names, so they are put into its answer here.
       const status = JSON.stringify(await cluster.status());
@@ -144,14 +179,13 @@ describe('the dashboard', () => {
       await page.route('**/api/status', (route) => route.fulfill({ body }));
       await page.getByRole('heading', { level: 1, name: MARKUP }).waitFor();
       await panel(page, 'Deployments').getByText(MARKUP, { exact: true }).waitFor();
-      assert.equal(await page.locator('#injected, main img').count(), 0);
+      await assertNoMarkup(page);
     });
 
     it('fits a phone, and follows the system’s theme until one is chosen', async () => {
       const page = await open(cluster.adminUrl);
-      await page.setViewportSize({ width: 360, height: 740 });
       await panel(page, 'Logs').waitFor();
-      assert.equal(await page.evaluate('document.documentElement.scrollWidth'), 360);
+      await assertFitsPhone(page);
 
       const background = () => page.evaluate('getComputedStyle(document.body).backgroundColor');
       const light = await background();
@@ -162,6 +196,30 @@ describe('the dashboard', () => {
       await panel(page, 'Logs').waitFor();
       assert.equal(await background(), light);
     });
+  });
+
+  it('counts the proxy’s own errors, with 4xx apart, and then does not say Healthy', async () => {
+    const cluster = await startCluster({ app: fixture('outcomes.mjs') });
+    const page = await open(cluster.adminUrl);
+    const figure = async (at: number) =>
+      Number.parseFloat(await panel(page, 'Errors').getByRole('definition').nth(at).innerText());
+    await eventually(async () => {
+      assert.equal((await cluster.post('/infer', {})).status, 400);
+      return (await figure(1)) > 0;
+    });
+    assert.equal(await figure(0), 0);
+    await panel(page, 'Outcomes').getByText('Healthy').waitFor();
+
+    const headers = { 'x-request-timeout-ms': '20' };
+    await eventually(async () => {
+      assert.equal((await cluster.post('/hang', undefined, { headers })).status, 504);
+      return (await figure(0)) > 0;
+    });
+    await page.getByText(/^Clients got \d+ server error/).waitFor();
+    await panel(page, 'Outcomes').getByText('Failing').waitFor();
+    await page.getByRole('navigation').getByRole('img', { name: 'Failing' }).waitFor();
+    assert.equal(await page.getByText('Healthy').or(page.getByLabel('Healthy')).count(), 0);
+    await panel(page, 'Logs').getByText('POST /hang 504').first().waitFor();
   });
 
   it('asks for the token, explains an empty cluster, and outlasts the controller', async () => {

@@ -4,6 +4,7 @@ import { useEffect, useRef, useState } from 'preact/hooks';
 import { get, hasToken, setToken } from './data/admin-api.js';
 import { type Place, usePlace } from './data/use-place.js';
 import { usePoll } from './data/use-poll.js';
+import { type TrafficByApplication, useTraffic } from './data/use-traffic.js';
 import { formatClock } from './format.js';
 import { ApplicationPage } from './pages/application-page.js';
 import { NodesPage } from './pages/nodes-page.js';
@@ -16,6 +17,7 @@ export function App(): VNode {
   const [attempt, setAttempt] = useState(0);
   const polled = usePoll(`${attempt}`, () => get<ClusterStatus>('status'));
   const { value: status, error, receivedAt = 0 } = polled;
+  const traffic = useTraffic();
   const main = useRef<HTMLElement>(null);
   const theme = useTheme();
   const asked = usePlace();
@@ -41,6 +43,7 @@ export function App(): VNode {
       </button>
       <Sidebar
         status={status}
+        traffic={traffic}
         place={place}
         connected={!error}
         theme={theme}
@@ -54,18 +57,29 @@ export function App(): VNode {
           </p>
         )}
         <Problems problems={status.problems ?? []} />
-        <Page status={status} place={place} />
+        <Page status={status} traffic={traffic} place={place} />
       </main>
     </div>
   );
 }
 
-function Page({ status, place }: { status: ClusterStatus; place: Place }): VNode {
+interface PageProps {
+  status: ClusterStatus;
+  traffic: TrafficByApplication;
+  place: Place;
+}
+
+function Page({ status, traffic, place }: PageProps): VNode {
   if (place.nodes) return <NodesPage status={status} />;
   if (status.applications.length === 0) return <NoApplications nodes={status.nodes.length} />;
   const application = status.applications.find(({ name }) => name === place.application);
   if (!application) return <UnknownApplication name={place.application ?? ''} />;
   return (
-    <ApplicationPage key={application.name} application={application} chosen={place.deployment} />
+    <ApplicationPage
+      key={application.name}
+      application={application}
+      traffic={traffic.get(application.name)}
+      chosen={place.deployment}
+    />
   );
 }

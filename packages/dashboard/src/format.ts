@@ -9,6 +9,13 @@ export function formatNumber(value: number | null | undefined): string {
   return (value < 1 ? SMALL : COMPACT).format(value);
 }
 
+/** Never rounds something down to nothing. */
+export function formatShare(part: number, whole: number): string {
+  if (whole === 0) return NOTHING;
+  const percent = (100 * part) / whole;
+  return percent > 0 && percent < 0.01 ? '<0.01%' : `${formatNumber(percent)}%`;
+}
+
 export function formatDuration(ms: number | null | undefined): string {
   if (ms === null || ms === undefined) return NOTHING;
   return ms < 1000 ? `${formatNumber(ms)} ms` : `${formatNumber(ms / 1000)} s`;
@@ -26,7 +33,7 @@ export function formatMoment(time: number): string {
 }
 
 export function plural(count: number, one: string, many = `${one}s`): string {
-  return `${count} ${count === 1 ? one : many}`;
+  return `${count.toLocaleString('en')} ${count === 1 ? one : many}`;
 }
 
 export function formatReadiness({ replicas, targetReplicas }: DeploymentStatus): string {

@@ -1,18 +1,27 @@
 import type { ClusterStatus } from '@troupe/protocol/control/status';
 import type { VNode } from 'preact';
 import { linkTo, NODES_LINK, type Place } from './data/use-place.js';
-import { StateDot } from './state-badge.js';
+import type { TrafficByApplication } from './data/use-traffic.js';
+import { asClientsSee, StateDot } from './state-badge.js';
 import { THEMES, type Theme } from './theme.js';
 
 interface SidebarProps {
   status: ClusterStatus;
+  traffic: TrafficByApplication;
   place: Place;
   connected: boolean;
   theme: Theme;
   onSignOut?(): void;
 }
 
-export function Sidebar({ status, place, connected, theme, onSignOut }: SidebarProps): VNode {
+export function Sidebar({
+  status,
+  traffic,
+  place,
+  connected,
+  theme,
+  onSignOut,
+}: SidebarProps): VNode {
   return (
     <aside class="sidebar">
       <div class="brand">
@@ -27,7 +36,7 @@ export function Sidebar({ status, place, connected, theme, onSignOut }: SidebarP
         {status.applications.length === 0 && <p class="muted">None yet</p>}
         {status.applications.map(({ name, routePrefix, status: state }) => (
           <a key={name} href={linkTo(name)} aria-current={name === place.application && 'page'}>
-            <StateDot state={state} />
+            <StateDot state={asClientsSee(state, traffic.get(name))} />
             <span class="clip">{name}</span>
             <span class="clip muted end">{routePrefix}</span>
           </a>

@@ -2,10 +2,13 @@ import type {
   ApplicationState,
   DeploymentState,
   ReplicaState,
+  Traffic,
 } from '@troupe/protocol/control/status';
 import type { VNode } from 'preact';
 
-type State = ApplicationState | DeploymentState | ReplicaState;
+export type State = ApplicationState | DeploymentState | ReplicaState | 'SOME_ERRORS' | 'FAILING';
+
+const FAILING_SHARE = 0.01;
 
 const TONES: Record<State, 'good' | 'busy' | 'bad' | 'idle'> = {
   RUNNING: 'good',
@@ -17,11 +20,22 @@ const TONES: Record<State, 'good' | 'busy' | 'bad' | 'idle'> = {
   DOWNSCALING: 'busy',
   STARTING: 'busy',
   PENDING: 'busy',
+  SOME_ERRORS: 'busy',
+  FAILING: 'bad',
   UNHEALTHY: 'bad',
   DEPLOY_FAILED: 'bad',
   DELETING: 'idle',
   STOPPING: 'idle',
 };
+
+/** The controller's states are about replicas, which can all be well while requests fail. */
+export function asClientsSee(state: State, traffic: Traffic | undefined): State {
+  return TONES[state] === 'good' && traffic?.errors ? severityOf(traffic) : state;
+}
+
+export function severityOf({ errors, requests }: Traffic): State {
+  return errors >= requests * FAILING_SHARE ? 'FAILING' : 'SOME_ERRORS';
+}
 
 function wordsFor(state: State): string {
   return state.charAt(0) + state.slice(1).toLowerCase().replace('_', ' ');

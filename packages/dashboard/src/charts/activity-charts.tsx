@@ -4,26 +4,43 @@ import { get } from '../data/admin-api.js';
 import { usePoll } from '../data/use-poll.js';
 import { formatDuration, formatNumber } from '../format.js';
 import { Chart } from './chart.js';
-import type { ChartSpec } from './plot-options.js';
+import type { ChartSpec, Line } from './plot-options.js';
 
-const CHARTS: ChartSpec[] = [
+const RATE: Line = { label: 'per second', field: 'requestsPerSecond', color: 'accent' };
+const QUANTILES: Line[] = [
+  { label: 'p50', field: 'p50Ms', color: 'accent' },
+  { label: 'p99', field: 'p99Ms', color: 'second' },
+];
+
+const CLIENT_CHARTS: ChartSpec[] = [
+  { title: 'Requests', lines: [RATE], format: formatNumber },
   {
-    title: 'Requests',
-    lines: [{ label: 'per second', field: 'requestsPerSecond', color: 'accent' }],
-    format: formatNumber,
+    title: 'Response time',
+    lines: QUANTILES,
+    format: formatDuration,
+    empty: 'No request has finished in the last five minutes.',
   },
   {
-    title: 'Latency',
+    title: 'Errors',
     lines: [
-      { label: 'p50', field: 'p50Ms', color: 'accent' },
-      { label: 'p99', field: 'p99Ms', color: 'second' },
+      { label: '5xx/s', field: 'errorsPerSecond', color: 'bad' },
+      { label: '4xx/s', field: 'clientErrorsPerSecond', color: 'muted' },
     ],
+    format: formatNumber,
+  },
+];
+
+const DEPLOYMENT_CHARTS: ChartSpec[] = [
+  { title: 'Calls', lines: [RATE], format: formatNumber },
+  {
+    title: 'Latency',
+    lines: QUANTILES,
     format: formatDuration,
     empty: 'No call has finished in the last five minutes.',
   },
   {
-    title: 'Errors',
-    lines: [{ label: 'per second', field: 'errorsPerSecond', color: 'bad' }],
+    title: 'Calls that threw',
+    lines: [{ label: 'per second', field: 'errorsPerSecond', color: 'second' }],
     format: formatNumber,
   },
   {
@@ -42,11 +59,12 @@ const CHARTS: ChartSpec[] = [
   },
 ];
 
-export function ActivityCharts(of: { application: string; deployment: string }): VNode {
+/** Without a deployment, what the application's clients see. */
+export function ActivityCharts(of: { application: string; deployment?: string }): VNode {
   const { value } = usePoll(JSON.stringify(of), () => get<Activity>('activity', of));
   return (
     <>
-      {CHARTS.map((spec) => (
+      {(of.deployment ? DEPLOYMENT_CHARTS : CLIENT_CHARTS).map((spec) => (
         <Chart key={spec.title} spec={spec} points={value?.points} />
       ))}
     </>

@@ -27,6 +27,10 @@ export function Chart({ spec, points }: ChartProps): VNode {
     resizing.observe(element);
     const unmounted = new AbortController();
     onThemeChange(() => created.redraw(), unmounted.signal);
+    // A tap would act as a pointer that arrives and never leaves, and so hold the legend still.
+    element.addEventListener('touchend', (event) => event.cancelable && event.preventDefault(), {
+      signal: unmounted.signal,
+    });
     return () => {
       unmounted.abort();
       resizing.disconnect();

@@ -24,6 +24,10 @@ export function setToken(value: string): void {
   remember('sessionStorage', 'token', value);
 }
 
+export function pathOf(...segments: string[]): string {
+  return segments.map(encodeURIComponent).join('/');
+}
+
 export function get<Result>(path: string, query: Record<string, string> = {}): Promise<Result> {
   const given = Object.entries(query).filter(([, value]) => value !== '');
   return request('GET', given.length > 0 ? `${path}?${new URLSearchParams(given)}` : path);

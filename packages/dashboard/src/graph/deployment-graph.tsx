@@ -3,6 +3,7 @@ import type {
   ActivityPoint,
   ApplicationStatus,
   DeploymentStatus,
+  Traffic,
 } from '@troupe/protocol/control/status';
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
@@ -10,23 +11,30 @@ import { Card } from '../card.js';
 import { get } from '../data/admin-api.js';
 import { linkTo } from '../data/use-place.js';
 import { usePoll } from '../data/use-poll.js';
-import { formatDuration, formatNumber, formatReadiness } from '../format.js';
-import { StateDot } from '../state-badge.js';
+import { formatDuration, formatNumber, formatReadiness, formatShare } from '../format.js';
+import { asClientsSee, StateDot } from '../state-badge.js';
 import { BOX, layOut } from './layout.js';
 
 interface GraphProps {
   application: ApplicationStatus;
+  traffic: Traffic | undefined;
   chosen: string;
 }
 
-export function DeploymentGraph({ application, chosen }: GraphProps): VNode {
+export function DeploymentGraph({ application, traffic, chosen }: GraphProps): VNode {
   const deployments = new Map(application.deployments.map((each) => [each.name, each]));
   const latest = useLatestActivity(application.name, [...deployments.keys()]);
   const { width, height, boxes, edges } = layOut(application.deployments);
   const view = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
-    const chosenBox = view.current?.querySelector('[aria-current="true"]');
-    chosenBox?.scrollIntoView({ block: 'nearest', inline: 'nearest' });
+    // Not `scrollIntoView`, which would also move the page away from what stands above the graph.
+    const box = boxes.find(({ name }) => name === chosen);
+    if (!box || !view.current) return;
+    const { clientWidth, clientHeight } = view.current;
+    view.current.scrollTo(
+      box.x - (clientWidth - BOX.width) / 2,
+      box.y - (clientHeight - BOX.height) / 2,
+    );
   }, [chosen]);
   const hint = deployments.size > 1 && <span class="muted">Pick one for the panels below</span>;
   return (
@@ -61,6 +69,7 @@ export function DeploymentGraph({ application, chosen }: GraphProps): VNode {
               <Summary
                 deployment={deployments.get(name) as DeploymentStatus}
                 now={latest?.get(name)}
+                traffic={name === application.ingress ? traffic : undefined}
               />
             </a>
           ))}
@@ -70,18 +79,19 @@ export function DeploymentGraph({ application, chosen }: GraphProps): VNode {
   );
 }
 
-function Summary({
-  deployment,
-  now,
-}: {
+interface SummaryProps {
   deployment: DeploymentStatus;
-  now?: ActivityPoint;
-}): VNode {
+  now: ActivityPoint | undefined;
+  /** Only the ingress has clients. */
+  traffic: Traffic | undefined;
+}
+
+function Summary({ deployment, now, traffic }: SummaryProps): VNode {
   const { name, status, dependencies } = deployment;
   return (
     <>
       <span class="row">
-        <StateDot state={status} />
+        <StateDot state={asClientsSee(status, traffic)} />
         <strong class="clip" title={name}>
           {name}
         </strong>
@@ -91,15 +101,21 @@ function Summary({
       </span>
       <span class="row muted">
         <span>{formatNumber(now?.requestsPerSecond)}/s</span>
-        {now && now.errorsPerSecond > 0 && (
-          <span class="failing">
-            {formatNumber(Math.ceil((100 * now.errorsPerSecond) / now.requestsPerSecond))}% err
-          </span>
-        )}
+        <Failures now={now} traffic={traffic} />
         <span class="clip end">p99 {formatDuration(now?.p99Ms)}</span>
       </span>
       {dependencies.length > 0 && <span class="unseen">Calls {dependencies.join(', ')}</span>}
     </>
+  );
+}
+
+/** A call that threw may be a client's mistake, or be caught by its caller, so it is no alarm. */
+function Failures({ now, traffic }: Omit<SummaryProps, 'deployment'>): VNode | null {
+  if (traffic?.errors)
+    return <span class="failing">{formatShare(traffic.errors, traffic.requests)} 5xx</span>;
+  if (traffic || !now?.errorsPerSecond) return null;
+  return (
+    <span class="throwing">{formatShare(now.errorsPerSecond, now.requestsPerSecond)} threw</span>
   );
 }
 

@@ -1,5 +1,5 @@
 import { isFinished, type JobCounts, type JobDetails } from '@troupe/protocol/jobs/job';
-import { get } from '../data/admin-api.js';
+import { get, pathOf } from '../data/admin-api.js';
 
 const SHOWN_JOBS = 25;
 
@@ -62,8 +62,8 @@ async function listJobs(counts: JobCounts, column: Column): Promise<JobDetails[]
   // Jobs that are not yet due follow the due ones on the same list.
   const first = column === 'scheduled' ? counts.queued : 0;
   const offset = isFinished(status) ? counts[column] - limit : first;
-  const path = ['jobs', counts.application, counts.deployment, counts.method];
+  const path = pathOf('jobs', counts.application, counts.deployment, counts.method);
   const query = { status, offset: `${offset}`, limit: `${limit}` };
-  const { jobs } = await get<{ jobs: JobDetails[] }>(path.map(encodeURIComponent).join('/'), query);
+  const { jobs } = await get<{ jobs: JobDetails[] }>(path, query);
   return isFinished(status) ? jobs.reverse() : jobs;
 }

@@ -1,81 +1,40 @@
-import type { DeploymentStatus, ScaleRequest } from '@troupe/protocol/control/status';
+import type { DeploymentStatus, Traffic } from '@troupe/protocol/control/status';
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import { Card } from '../card.js';
-import { post } from '../data/admin-api.js';
+import { ScaleForm } from '../changes/scale-form.js';
 import { plural } from '../format.js';
-import { StateBadge, StateMessage } from '../state-badge.js';
+import { asClientsSee, StateBadge, StateMessage } from '../state-badge.js';
 
-interface Props {
+interface DeploymentPanelProps {
   application: string;
   deployment: DeploymentStatus;
+  /** Only the ingress has clients. */
+  traffic: Traffic | undefined;
 }
 
-type Field = keyof ScaleRequest;
-
-const LABELS: Record<Field, string> = {
-  replicas: 'Replicas',
-  minReplicas: 'Minimum',
-  maxReplicas: 'Maximum',
-};
-
-export function DeploymentPanel({ application, deployment }: Props): VNode {
-  const { name, status, message, autoscaling, targetReplicas } = deployment;
+export function DeploymentPanel({ application, deployment, traffic }: DeploymentPanelProps): VNode {
+  const { name, status, message, autoscaling, targetReplicas, replicas } = deployment;
+  // A canary's replicas are in the target, but come on top of the count that scaling sets.
+  const extra = replicas.filter(({ canary, state }) => canary && state !== 'STOPPING').length;
+  const count = Math.max(0, targetReplicas - extra);
   return (
-    <Card title={name} kind="deployment" aside={<StateBadge state={status} />}>
+    <Card
+      title={name}
+      kind="deployment"
+      aside={<StateBadge state={asClientsSee(status, traffic)} />}
+    >
       <p class="muted">
         {autoscaling ? 'Autoscaling asks for ' : 'Fixed at '}
-        {plural(targetReplicas, 'replica')}.
+        {plural(count, 'replica')}
+        {extra > 0 && `, and the canary has ${extra}`}.
       </p>
       <StateMessage state={status} text={message} />
-      <ScaleForm key={name} application={application} deployment={deployment} />
+      <ScaleForm
+        key={name}
+        application={application}
+        deployment={name}
+        current={autoscaling ?? { replicas: count }}
+      />
     </Card>
-  );
-}
-
-function ScaleForm({ application, deployment }: Props): VNode {
-  // Only what was typed is held here, so the other fields go on following the cluster.
-  const [typed, setTyped] = useState<Partial<Record<Field, string>>>({});
-  const [outcome, setOutcome] = useState({ text: '', failed: false });
-  const current: ScaleRequest = deployment.autoscaling ?? { replicas: deployment.targetReplicas };
-  const fields: Field[] = deployment.autoscaling ? ['minReplicas', 'maxReplicas'] : ['replicas'];
-  const shown = (field: Field): string => typed[field] ?? `${current[field]}`;
-
-  async function submit(event: Event): Promise<void> {
-    event.preventDefault();
-    const request = Object.fromEntries(fields.map((field) => [field, Number(shown(field))]));
-    const path = ['applications', application, 'deployments', deployment.name, 'scale'];
-    try {
-      await post(path.map(encodeURIComponent).join('/'), request);
-      setOutcome({ text: `Set to ${Object.values(request).join('–')}.`, failed: false });
-      setTyped({});
-    } catch (error) {
-      setOutcome({ text: (error as Error).message, failed: true });
-    }
-  }
-
-  return (
-    <form class="scale" onSubmit={submit}>
-      <p class={outcome.failed ? 'message bad' : 'muted'} role="status">
-        {outcome.text}
-      </p>
-      <div class="row">
-        {fields.map((field) => (
-          <label key={field}>
-            {LABELS[field]}
-            <input
-              type="number"
-              min={field === 'maxReplicas' ? 1 : 0}
-              required
-              value={shown(field)}
-              onInput={({ currentTarget }) => setTyped({ ...typed, [field]: currentTarget.value })}
-            />
-          </label>
-        ))}
-        <button type="submit" class="primary">
-          Scale
-        </button>
-      </div>
-    </form>
   );
 }

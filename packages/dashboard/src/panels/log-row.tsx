@@ -2,6 +2,9 @@ import type { LogRecord } from '@troupe/shared/log/record';
 import type { VNode } from 'preact';
 import { formatClock } from '../format.js';
 
+/** The controller finds a request by this much of its id. */
+const SHORT_ID_LENGTH = 8;
+
 interface LogRowProps {
   record: LogRecord;
   onRequestId(requestId: string): void;
@@ -34,12 +37,12 @@ export function LogRow({ record, onRequestId }: LogRowProps): VNode {
         // Hundreds of tab stops would bury what follows. The filter field does the same by keyboard.
         <button
           type="button"
-          class="clip"
+          aria-label={requestId}
           tabIndex={-1}
           title={`Show only request ${requestId}`}
           onClick={() => onRequestId(requestId)}
         >
-          {requestId}
+          {String(requestId).slice(0, SHORT_ID_LENGTH)}
         </button>
       )}
     </div>

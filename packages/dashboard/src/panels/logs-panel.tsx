@@ -2,6 +2,7 @@ import type { DeploymentStatus } from '@troupe/protocol/control/status';
 import type { VNode } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { Card } from '../card.js';
+import { recall, remember } from '../data/storage.js';
 import { type LogLine, useLogs } from '../data/use-logs.js';
 import { LogRow } from './log-row.js';
 
@@ -13,13 +14,17 @@ interface LogsPanelProps {
 }
 
 export function LogsPanel({ application, deployment }: LogsPanelProps): VNode {
-  const [replica, setReplica] = useState('');
-  const [typedId, setTypedId] = useState('');
+  const name = deployment?.name ?? '';
+  const [picked, setPicked] = useState({ name, replica: '' });
+  const replica = picked.name === name ? picked.replica : '';
+  // The search outlasts this panel, so that it is still there on another page and after a reload.
+  const [typedId, setTypedId] = useState(() => recall('sessionStorage', 'requestId') ?? '');
+  useLayoutEffect(() => remember('sessionStorage', 'requestId', typedId), [typedId]);
   const requestId = typedId.trim();
-  // A request passes through several deployments, so its id widens the view to all of them.
+  // A request passes through several deployments, so its id widens the view to the whole cluster.
   const filter: Record<string, string> = requestId
-    ? { application, requestId }
-    : { application, deployment: deployment?.name ?? '', replica };
+    ? { requestId }
+    : { application, deployment: name, replica };
   const lines = useLogs(filter);
   // A replica that has died is still in the lines, and its last words are worth picking out.
   const replicas = new Set([
@@ -35,7 +40,7 @@ export function LogsPanel({ application, deployment }: LogsPanelProps): VNode {
         aria-label="Replica"
         value={replica}
         disabled={requestId !== ''}
-        onChange={(event) => setReplica(event.currentTarget.value)}
+        onChange={(event) => setPicked({ name, replica: event.currentTarget.value })}
       >
         <option value="">All replicas</option>
         {[...replicas].sort().map((id) => (
@@ -51,16 +56,18 @@ export function LogsPanel({ application, deployment }: LogsPanelProps): VNode {
       />
     </div>
   );
-  const empty =
-    requestId || replica
-      ? 'No recent line matches.'
-      : 'Nothing logged yet. console.log and context().log both show here.';
   return (
     <Card title="Logs" kind="logs" aside={filters}>
-      {lines?.length === 0 && <p class="empty">{empty}</p>}
+      {lines?.length === 0 && <p class="empty">{whyEmpty(requestId, replica)}</p>}
       <LogLines key={JSON.stringify(filter)} lines={lines} onRequestId={setTypedId} />
     </Card>
   );
+}
+
+function whyEmpty(requestId: string, replica: string): string {
+  if (requestId) return 'No line has that id. Give a whole id, or exactly its first 8 characters.';
+  if (replica) return 'No recent line is from that replica.';
+  return 'Nothing logged yet. console.log and context().log both show here.';
 }
 
 interface LogLinesProps {
