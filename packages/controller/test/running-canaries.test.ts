@@ -3,6 +3,7 @@ import type { Release } from '@troupe/protocol/control/application';
 import { addOutcome, type CanaryPlan, noEvidence, stepOf } from '@troupe/protocol/control/canary';
 import type { DeploymentOptions } from '@troupe/protocol/control/options';
 import { describeApplication } from '../src/decide/describe.js';
+import { reconcile } from '../src/decide/reconcile.js';
 import { promoting, withCanary, withShare } from '../src/desired/canaries.js';
 import { removing, restarted, scaled, withRelease } from '../src/desired/changes.js';
 import { fromSharedForm, toSharedForm } from '../src/desired/shared-form.js';
@@ -181,6 +182,16 @@ describe('a canary that needs a GPU', () => {
     assert.match(cluster.status.canary!.message, /No node has gpu=1 free.*troupe promote/);
     cluster.change(promoting(cluster.record));
     assert.deepEqual(cluster.steps, ['stop Model v1', 'start Model v2']);
+  });
+
+  it('stays while a serving replica that has crashed still holds its room', () => {
+    const cluster = CanaryCluster.serving(chain, { a: { gpu: 2 } }).start(release('v2', chain));
+    cluster.replicas[0]!.report.state = 'STOPPING';
+    const actions = reconcile([cluster.record], cluster.world, 0, { probationMs: 0 });
+    assert.deepEqual(
+      actions.map(({ type }) => type),
+      ['wait'],
+    );
   });
 
   it('gives its room to a serving release that has lost its last replica', () => {

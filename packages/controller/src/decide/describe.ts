@@ -83,19 +83,17 @@ function applicationState(
   }
   const sick = deployments.find(({ status }) => status === 'UNHEALTHY');
   if (sick) return { status: 'UNHEALTHY', message: `${sick.name}: ${sick.message}` };
-  if (canary) {
-    const { release, percent } = canary;
-    return percent === undefined
-      ? { status: 'DEPLOYING', message: `Starting release ${release.id} as a canary.` }
-      : { status: 'CANARY', message: `Release ${release.id} takes ${percent}% of requests.` };
-  }
   // After a restart of the whole cluster, an application is deployed but cannot answer yet.
   const absent = ({ targetReplicas, replicas, autoscaling }: DeploymentStatus): boolean =>
     targetReplicas > 0 &&
     autoscaling?.minReplicas !== 0 &&
     !replicas.some(({ state }) => state === 'RUNNING');
   if (deployments.some(absent)) return { status: 'DEPLOYING', message: 'Starting replicas.' };
-  return { status: 'RUNNING', message: '' };
+  if (!canary) return { status: 'RUNNING', message: '' };
+  const { release, percent } = canary;
+  return percent === undefined
+    ? { status: 'DEPLOYING', message: `Starting release ${release.id} as a canary.` }
+    : { status: 'CANARY', message: `Release ${release.id} takes ${percent}% of requests.` };
 }
 
 /** A deployment's state is that of its serving side, so a bad canary makes nothing `UNHEALTHY`. */

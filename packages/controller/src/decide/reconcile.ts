@@ -121,7 +121,8 @@ function reconcileApplication(record: ApplicationRecord, replicas: Replica[], ro
       : startMissing(application, group, round);
     trim(group, round);
     if (unplaced > 0) stranded.push(...group.leaving.filter(isRunning).slice(0, unplaced));
-    if (unplaced > 0 && unplaced === group.target) homeless.push(group);
+    // A replica that has crashed holds its room a moment longer, and is no reason to end a canary.
+    if (unplaced > 0 && unplaced === group.target && !swapping) homeless.push(group);
     if (role !== 'next' && role !== 'shared') continue;
 
     const inTheWay =

@@ -52,5 +52,7 @@ function explain(
     const cause = world.troubles.get(revisionKey(record.name, down))?.message.split('\n')[0] ?? '';
     return `${down.name} has no replica, so the serving release takes its requests. ${cause}`.trim();
   }
-  return verdictOn(record, world)?.reason ?? 'Waiting for `troupe promote` or `troupe rollback`.';
+  const verdict = verdictOn(record, world);
+  if (!verdict) return 'Waiting for `troupe promote` or `troupe rollback`.';
+  return verdict.outcome === 'pass' ? `It has passed this step. ${verdict.reason}` : verdict.reason;
 }

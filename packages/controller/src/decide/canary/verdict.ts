@@ -90,5 +90,5 @@ function wilsonInterval(share: number, requests: number): { low: number; high: n
 function inWords(outcomes: Outcomes): string {
   const { requests, errors, p95Ms } = figuresOf(outcomes);
   const percent = Number(((100 * errors) / requests).toFixed(1));
-  return `${errors} errors in ${requests} requests (${percent}%), p95 ${p95Ms} ms`;
+  return `${errors} ${errors === 1 ? 'error' : 'errors'} in ${requests} requests (${percent}%), p95 ${p95Ms} ms`;
 }
