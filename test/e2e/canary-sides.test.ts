@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { CanaryProject, canaryAnswers, pinnedTo, shopIn } from '../apps/canary/project.js';
 import { eventually, expectError, useCluster } from '../support/index.js';
 import { GrpcClient } from './grpc-client.js';
@@ -169,7 +170,7 @@ describe('the sides of a canary', function () {
     }
   });
 
-  it('leaves its requests to the serving release when it crashes, and is given up', async () => {
+  it('is given up when it keeps crashing', async () => {
     const { canary: { release } = { release: '' }, release: kept } = await shopIn(cluster);
     const killed = new Set<number>();
     const { message } = await eventually(async () => {
@@ -184,5 +185,16 @@ describe('the sides of a canary', function () {
     });
     assert.match(message, new RegExp(`${release} failed, so ${kept} is still serving.*SIGKILL`));
     assert.equal((await cluster.call('/who', undefined, pinnedTo(release))).release, kept);
+  });
+
+  it('is rolled back for its latency', async () => {
+    const auto = '--canary 50 --auto --step-ms 0 --min-requests 40'.split(' ');
+    const deploy = cluster.follow(project.deploy({ version: 4, slowMs: 1000 }, ...auto));
+    const client = async (): Promise<void> => {
+      while (deploy.running) await sleep(100, await cluster.call('/who'));
+    };
+    await Promise.all(Array.from({ length: 30 }, client));
+    const { code, stderr } = await deploy.exited;
+    assert.deepEqual([code, /p95 is more than 2 times.*Canary: 0 errors/.test(stderr)], [1, true]);
   });
 });

@@ -8,6 +8,7 @@ import { messageOf } from '@troupe/shared/errors/thrown';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { CLI, closeAll } from '../support/index.js';
 import { ABUSES } from './ledger/abuses.js';
+import { CANARIES } from './ledger/canaries.js';
 import { runFaults, type Verdict } from './ledger/fault-run.js';
 import { FAULTS, PARTITION } from './ledger/faults.js';
 import { HOT_KEY } from './ledger/hot-key.js';
@@ -68,7 +69,7 @@ async function run(): Promise<number> {
   const network = flags.network === undefined ? undefined : new Network(flags.network);
   const faults = network
     ? [PARTITION, PARTITION, PARTITION]
-    : [...FAULTS, ...HOT_KEY, ...ABUSES, ...LONG_WORK];
+    : [...FAULTS, ...HOT_KEY, ...ABUSES, ...LONG_WORK, ...CANARIES];
   const steps = [...faults, ...PLANNED_CHANGES].filter(({ name }) => name.match(only));
   if (steps.length === 0) program.error(`No step's name matches "${only}".`);
   const verdict = await runFaults({

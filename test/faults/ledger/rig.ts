@@ -136,9 +136,9 @@ export class Rig {
   }
 
   /** A new file makes a new build, which replaces every replica. */
-  async deploy(controller: TroupeProcess): Promise<void> {
+  async deploy(controller: TroupeProcess, ...flags: string[]): Promise<void> {
     this.project.write({ 'version.txt': `${++this.#releases}` });
-    await this.command(controller, 'deploy', this.project.path('troupe.yaml'));
+    await this.command(controller, 'deploy', this.project.path('troupe.yaml'), ...flags);
   }
 
   async status(controller = this.leader): Promise<ClusterStatus> {
