@@ -8,6 +8,8 @@ import { DeploymentPanel } from '../panels/deployment-panel.js';
 import { EventsPanel } from '../panels/events-panel.js';
 import { LogsPanel } from '../panels/logs-panel.js';
 import { ReplicasPanel } from '../panels/replicas-panel.js';
+import { CanaryPanel } from '../releases/canary-panel.js';
+import { ReleasesPanel } from '../releases/releases-panel.js';
 import { asClientsSee, StateBadge, StateMessage, severityOf } from '../state-badge.js';
 
 interface ApplicationPageProps {
@@ -18,7 +20,7 @@ interface ApplicationPageProps {
 }
 
 export function ApplicationPage({ application, traffic, chosen }: ApplicationPageProps): VNode {
-  const { name, deployments } = application;
+  const { name, deployments, release, canary } = application;
   const deployment =
     deployments.find((each) => each.name === chosen) ??
     deployments.find((each) => each.name === application.ingress) ??
@@ -32,12 +34,15 @@ export function ApplicationPage({ application, traffic, chosen }: ApplicationPag
           <dt>Route</dt>
           <dd>{application.routePrefix || 'none'}</dd>
           <dt>Release</dt>
-          <dd>{application.release || 'none'}</dd>
+          <dd>{release || 'none'}</dd>
         </dl>
       </header>
       <StateMessage state={application.status} text={application.message} />
       {traffic && <StateMessage state={severityOf(traffic)} text={describeErrors(traffic)} />}
       <div class="grid">
+        {canary && (
+          <CanaryPanel key={canary.release} application={name} serving={release} canary={canary} />
+        )}
         <h2 class="caption">What clients see</h2>
         <ActivityCharts application={name} />
         {deployment && (
@@ -56,6 +61,7 @@ export function ApplicationPage({ application, traffic, chosen }: ApplicationPag
         {deployments.some(({ jobs }) => jobs) && <JobsPanel application={name} />}
         <LogsPanel application={name} deployment={deployment} />
         <EventsPanel application={name} />
+        <ReleasesPanel application={name} canary={canary} />
       </div>
     </>
   );

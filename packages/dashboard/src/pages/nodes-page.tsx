@@ -21,6 +21,7 @@ export function NodesPage({ status }: { status: ClusterStatus }): VNode {
         <span class="muted">
           {plural(status.nodes.length, 'node')} · {plural(replicas.length, 'replica')} ·{' '}
           {plural(status.proxies.length, 'proxy', 'proxies')}
+          {status.controller && ` · the controller runs Troupe ${status.controller.version}`}
         </span>
       </header>
       {status.nodes.length === 0 && (
@@ -39,6 +40,7 @@ export function NodesPage({ status }: { status: ClusterStatus }): VNode {
             <ReplicaTable replicas={byNode.get(node.name) ?? []} empty="No replicas run here." />
           </Card>
         ))}
+        <Proxies proxies={status.proxies} />
       </div>
       <EventsPanel />
     </>
@@ -52,5 +54,36 @@ function NodeFacts({ resources, draining, version }: ClusterStatus['nodes'][numb
     <span class="muted">
       {facts.join(' · ')} {draining && <span class="badge busy">Draining</span>}
     </span>
+  );
+}
+
+function Proxies({ proxies }: Pick<ClusterStatus, 'proxies'>): VNode {
+  return (
+    <Card title="Proxies" kind="node">
+      {proxies.length === 0 ? (
+        <p class="empty">
+          None has joined, so no request is taken. Start one with <code>troupe proxy</code>.
+        </p>
+      ) : (
+        <div class="scroll">
+          <table>
+            <thead>
+              <tr>
+                <th>Proxy</th>
+                <th>Troupe</th>
+              </tr>
+            </thead>
+            <tbody>
+              {proxies.map(({ id, version }) => (
+                <tr key={id}>
+                  <td title={id}>{id}</td>
+                  <td>{version ?? 'unknown'}</td>
+                </tr>
+              ))}
+            </tbody>
+          </table>
+        </div>
+      )}
+    </Card>
   );
 }

@@ -30,12 +30,13 @@ export function ReplicaTable({ replicas, empty, byNode }: ReplicaTableProps): VN
           </tr>
         </thead>
         <tbody>
-          {rows.map(({ id, node, state, pid, ongoing, message, link }, at) => (
+          {rows.map(({ id, node, state, pid, ongoing, message, canary, link }, at) => (
             <Fragment key={id}>
               <tr>
                 {byNode && <td title={node}>{node !== rows[at - 1]?.node && (node || 'none')}</td>}
                 <td title={id}>
-                  <StateDot state={state} /> {link ? <a href={link}>{id}</a> : id}
+                  <StateDot state={state} /> {canary && <span class="badge busy">canary</span>}{' '}
+                  {link ? <a href={link}>{id}</a> : id}
                 </td>
                 <td class="number muted">{pid || '–'}</td>
                 <td class="number">{ongoing}</td>
