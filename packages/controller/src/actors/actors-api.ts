@@ -1,10 +1,18 @@
 // The admin routes for actors' stored state. Each request is small and stands alone, so a standby
 // can pass it on, and a new leader can answer the next one.
 import { unescape as decodeKey } from 'node:querystring';
-import { ACTORS_PREFIX, actorStateKey, MAX_RECORD_BYTES } from '@troupe/protocol/codec/actor-state';
+import {
+  ACTORS_PREFIX,
+  actorStateKey,
+  decodeState,
+  MAX_RECORD_BYTES,
+} from '@troupe/protocol/codec/actor-state';
+import type { StatePage } from '@troupe/protocol/control/status';
 import { NAME_PATTERN, NAME_RULE } from '@troupe/release/spec/names';
 import { ServeError } from '@troupe/shared/errors/serve-error';
+import { messageOf } from '@troupe/shared/errors/thrown';
 import { type KeyPage, StoreUnavailable } from '@troupe/store/store';
+import { countParameter } from '../observe/count-parameter.js';
 import type { Reconciler } from '../reconciler.js';
 import {
   type DeploymentPage,
@@ -16,6 +24,7 @@ import {
   toBase64,
   type WriteAnswer,
 } from './messages.js';
+import { stateLines } from './state-lines.js';
 import { actorsOf } from './stranded-state.js';
 import { type Write, writeStates } from './write-states.js';
 
@@ -66,6 +75,22 @@ export async function read(
     }
   }
   return { records };
+}
+
+/** For the dashboard, which asks only when someone picks a key, since decoding holds up a proxy. */
+export async function show(
+  { store }: Reconciler,
+  place: Place,
+  query: URLSearchParams,
+): Promise<StatePage> {
+  const offset = countParameter(query, 'offset', { usual: 0, most: Number.MAX_SAFE_INTEGER });
+  const record = await store.get(storeKeyOf(place, query.get('key'))).catch(explain);
+  if (!record) throw new ServeError(404, 'No state is stored for that key.');
+  try {
+    return { ...stateLines(decodeState(record), offset), bytes: record.length };
+  } catch (error) {
+    throw new ServeError(422, messageOf(error));
+  }
 }
 
 export async function write(leader: Reconciler, place: Place, json: unknown): Promise<WriteAnswer> {

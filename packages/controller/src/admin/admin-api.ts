@@ -122,6 +122,9 @@ export const ROUTES = [
   route('/api/actors/:name/:deployment/keys', {
     GET: ({ leader, params, query }) => actors.keys(leader, params, query),
   }),
+  route('/api/actors/:name/:deployment/state', {
+    GET: ({ leader, params, query }) => actors.show(leader, params, query),
+  }),
   route('/api/actors/:name/:deployment/read', {
     POST: ({ leader, params, body }) => actors.read(leader, params, parseJson(body)),
   }),

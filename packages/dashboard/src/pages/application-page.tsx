@@ -1,5 +1,6 @@
 import type { ApplicationStatus, Traffic } from '@troupe/protocol/control/status';
 import type { VNode } from 'preact';
+import { ActorsPanel } from '../actors/actors-panel.js';
 import { ActivityCharts } from '../charts/activity-charts.js';
 import { formatShare, plural } from '../format.js';
 import { DeploymentGraph } from '../graph/deployment-graph.js';
@@ -56,6 +57,7 @@ export function ApplicationPage({ application, traffic, chosen }: ApplicationPag
             />
             <ActivityCharts application={name} deployment={deployment.name} />
             <ReplicasPanel deployment={deployment} />
+            <ActorsPanel application={name} deployment={deployment.name} />
           </>
         )}
         {deployments.some(({ jobs }) => jobs) && <JobsPanel application={name} />}

@@ -163,6 +163,14 @@ export interface Traffic {
   clientErrors: number;
 }
 
+/** The answer to `GET /api/actors/<application>/<deployment>/state?key&offset`: some lines of text. */
+export interface StatePage {
+  lines: string[];
+  totalLines: number;
+  /** The size of the stored record. */
+  bytes: number;
+}
+
 /** The body of `POST /api/applications/<application>/deployments/<deployment>/scale`. */
 export interface ScaleRequest {
   replicas?: number;
