@@ -23,7 +23,7 @@ describe("the dashboard's releases", () => {
     await cluster.command(project.deploy({ version: 1 }, '--message', MARKUP));
     const { release: first } = await shopIn(cluster);
     await cluster.command(project.deploy({ version: 2, failsOneIn: 1 }, '--canary', '50'));
-    const bad = await canaryAnswers(cluster);
+    const bad = (await shopIn(cluster)).canary!.release;
     const page = await open(cluster.adminUrl);
     const sent = changesSentBy(page);
     const figures = (side: string) => panel(page, `${side} release`).locator('dd').allInnerTexts();
