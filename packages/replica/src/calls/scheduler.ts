@@ -19,6 +19,8 @@ export class Scheduler {
   readonly #whenSettled: (() => void)[] = [];
   #startsSinceSettled = 0;
   #turnIsDue = false;
+  /** TLS holds a loop turn's second write until the next turn, so the call's reply may not have left. */
+  #callJustEnded = false;
   #turnBegan = 0;
   readonly #startedThisTurn: MethodStats[] = [];
 
@@ -35,6 +37,7 @@ export class Scheduler {
 
   finished(): void {
     this.running--;
+    this.#callJustEnded = true;
     this.#planTurn();
   }
 
@@ -63,6 +66,7 @@ export class Scheduler {
     // A steady flow of other calls must not keep a batch from ever running.
     const overdue = this.#whenSettled.length > 0 && this.#startsSinceSettled >= this.cap();
     if (overdue || !this.#canStart) {
+      if (this.#callJustEnded) return;
       this.#startsSinceSettled = 0;
       this.#whenSettled.shift()?.();
       return;
@@ -71,7 +75,7 @@ export class Scheduler {
     while (this.#canStart) {
       const { stats } = this.waiting.first as Invocation;
       const solo = stats.soloCalls > 0;
-      if (solo && started.length > 0) return;
+      if (solo && (started.length > 0 || this.#callJustEnded)) return;
       if (!this.start(this.waiting.shift() as Invocation)) continue;
       started.push(stats);
       this.running++;
@@ -90,6 +94,7 @@ export class Scheduler {
     }
     started.length = 0;
     flushLinks();
+    this.#callJustEnded = false;
     this.#turnIsDue = false;
     this.#planTurn();
   };
