@@ -6,7 +6,7 @@ import { connect as connectTls } from 'node:tls';
 import { defer } from '../../../test/support/cleanup.js';
 import { eventually } from '../../../test/support/eventually.js';
 import { DirectPort } from '../src/direct/direct-port.js';
-import { dialOffer } from '../src/direct/direct-tls.js';
+import { dialOffer, TLS_OPTIONS } from '../src/direct/direct-tls.js';
 import type { Offer } from '../src/direct/notes.js';
 import { log } from './links.js';
 
@@ -87,5 +87,19 @@ describe("a replica's direct port", () => {
     await eventually(() => assert.deepEqual(open(), idle.slice(-256)));
     assert.equal(await present(good), 'welcome');
     await eventually(() => open().length === 0);
+  });
+
+  it('does not count against a router the time in which its own process was blocked', async () => {
+    const { admitted, offer } = openPort();
+    const [{ host, port, ticket, key }, other] = [await offer(), await offer()];
+    const socket = kept(connect({ host, port }));
+    await once(socket, 'connect');
+    // Connections are accepted in order, so the port now has the first.
+    await present(other);
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10_100);
+    const pskCallback = () => ({ identity: ticket, psk: Buffer.from(key, 'hex') });
+    const checkServerIdentity = () => undefined;
+    await closed(connectTls({ ...TLS_OPTIONS, socket, pskCallback, checkServerIdentity }));
+    assert.equal(admitted.length, 2);
   });
 });

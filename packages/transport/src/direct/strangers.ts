@@ -1,7 +1,8 @@
 import type { Socket } from 'node:net';
 
 const MAX_STRANGERS = 256;
-const HANDSHAKE_TIMEOUT_MS = 10_000;
+/** Seconds are counted one by one, so that a call which blocks this process takes only one. */
+const HANDSHAKE_SECONDS = 10;
 
 /** A TLS socket and the plain one under it are two objects, with the same two ends. */
 function peerOf({ remoteAddress, remotePort }: Socket): string {
@@ -20,7 +21,11 @@ export class Strangers {
     this.#dismiss(peer);
     const [oldest] = this.#byPeer.keys();
     if (this.#byPeer.size >= MAX_STRANGERS) this.#dismiss(oldest as string);
-    const timer = setTimeout(() => this.#dismiss(peer), HANDSHAKE_TIMEOUT_MS).unref();
+    let seconds = 0;
+    const tick = (): void => {
+      if (++seconds >= HANDSHAKE_SECONDS) this.#dismiss(peer);
+    };
+    const timer = setInterval(tick, 1000).unref();
     this.#byPeer.set(peer, { socket, timer });
     socket.once('close', () => this.#byPeer.get(peer)?.socket === socket && this.#forget(peer));
   }
@@ -39,7 +44,7 @@ export class Strangers {
   }
 
   #forget(peer: string): void {
-    clearTimeout(this.#byPeer.get(peer)?.timer);
+    clearInterval(this.#byPeer.get(peer)?.timer);
     this.#byPeer.delete(peer);
   }
 }
