@@ -46,7 +46,7 @@ describe('the dashboard', () => {
       await panel(page, 'Replicas').getByText(replica!.id).waitFor();
       await eventually(async () => {
         await cluster.call('/search', 'shoes');
-        for (const chart of ['Requests', 'Response time', 'Calls', 'Latency', 'Batch size']) {
+        for (const chart of ['Requests', 'Duration', 'Calls', 'Latency', 'Batch size']) {
           const value = await panel(page, chart).locator('dd').first().innerText();
           assert.ok(Number.parseFloat(value) > 0, `${chart}: ${value}`);
         }

@@ -15,7 +15,7 @@ const QUANTILES: Line[] = [
 const CLIENT_CHARTS: ChartSpec[] = [
   { title: 'Requests', lines: [RATE], format: formatNumber },
   {
-    title: 'Response time',
+    title: 'Duration',
     lines: QUANTILES,
     format: formatDuration,
     empty: 'No request has finished in the last five minutes.',

@@ -101,8 +101,9 @@ function Summary({ deployment, now, traffic }: SummaryProps): VNode {
       </span>
       <span class="row muted">
         <span>{formatNumber(now?.requestsPerSecond)}/s</span>
-        <Failures now={now} traffic={traffic} />
-        <span class="clip end">p99 {formatDuration(now?.p99Ms)}</span>
+        <span class="clip end">
+          {failuresOf(now, traffic) ?? `p99 ${formatDuration(now?.p99Ms)}`}
+        </span>
       </span>
       {dependencies.length > 0 && <span class="unseen">Calls {dependencies.join(', ')}</span>}
     </>
@@ -110,7 +111,7 @@ function Summary({ deployment, now, traffic }: SummaryProps): VNode {
 }
 
 /** A call that threw may be a client's mistake, or be caught by its caller, so it is no alarm. */
-function Failures({ now, traffic }: Omit<SummaryProps, 'deployment'>): VNode | null {
+function failuresOf(now: ActivityPoint | undefined, traffic: Traffic | undefined): VNode | null {
   if (traffic?.errors)
     return <span class="failing">{formatShare(traffic.errors, traffic.requests)} 5xx</span>;
   if (traffic || !now?.errorsPerSecond) return null;

@@ -38,7 +38,9 @@ export function ApplicationPage({ application, traffic, chosen }: ApplicationPag
           <dd>{release || 'none'}</dd>
         </dl>
       </header>
-      <StateMessage state={application.status} text={application.message} />
+      {application.status !== 'CANARY' && (
+        <StateMessage state={application.status} text={application.message} />
+      )}
       {traffic && <StateMessage state={severityOf(traffic)} text={describeErrors(traffic)} />}
       <div class="grid">
         {canary && (

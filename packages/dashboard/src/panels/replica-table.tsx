@@ -34,7 +34,7 @@ export function ReplicaTable({ replicas, empty, byNode }: ReplicaTableProps): VN
             <Fragment key={id}>
               <tr>
                 {byNode && <td title={node}>{node !== rows[at - 1]?.node && (node || 'none')}</td>}
-                <td title={id}>
+                <td title={id} class={canary && 'wrapping'}>
                   <StateDot state={state} /> {canary && <span class="badge busy">canary</span>}{' '}
                   {link ? <a href={link}>{id}</a> : id}
                 </td>

@@ -31,7 +31,7 @@ export function CanaryPanel({ application, serving, canary }: CanaryPanelProps):
         <Side name="Serving" release={serving} percent={100 - percent} figures={figures.serving} />
         <Side name="Canary" release={release} percent={percent} figures={figures.canary} />
       </div>
-      <p class="muted">The figures are since the share last changed. {message}</p>
+      <p class="muted">The figures are since the share last changed. {withCommands(message)}</p>
       {feedback}
       <div class="row steering">
         <form class="row" onSubmit={setShare}>
@@ -65,6 +65,11 @@ export function CanaryPanel({ application, serving, canary }: CanaryPanelProps):
       </div>
     </Card>
   );
+}
+
+/** The controller writes a command between backticks, as for a terminal. */
+function withCommands(message: string): (string | VNode)[] {
+  return message.split('`').map((part, at) => (at % 2 ? <code key={at}>{part}</code> : part));
 }
 
 interface SideProps {
