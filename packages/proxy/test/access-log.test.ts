@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
+import { PassThrough } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
+import { LogOutput, MAX_UNREAD_LENGTH } from '@troupe/shared/log/log-output';
 import { createLogger } from '@troupe/shared/log/logger';
 import type { LogRecord } from '@troupe/shared/log/record';
 import { AccessLog } from '../src/access/access-log.js';
@@ -35,6 +37,22 @@ describe('the access log', () => {
     const { printed, add } = errorLog();
     add(500, `GET /${'a'.repeat(16_000)}`);
     assert.ok(printed[0]!.message.length < 400);
+  });
+
+  it('holds bounded memory for a reader that stalls, and then counts every line it lost', async () => {
+    const stream = new PassThrough();
+    const output = new LogOutput(stream, (dropped) => `dropped ${dropped}\n`);
+    const batch = new LineBatch((text, count) => output.write(text, count));
+    for (let n = 0; n < 50_000; n++) batch.add(`${'x'.repeat(299)}\n`);
+    batch.flush();
+    assert.ok(stream.writableLength < MAX_UNREAD_LENGTH + 4096);
+    let read = '';
+    for await (const piece of stream) {
+      read += piece;
+      if (`${piece}`.includes('dropped')) break;
+    }
+    const lines = read.trimEnd().split('\n');
+    assert.equal(lines.pop(), `dropped ${50_000 - lines.length}`);
   });
 
   it('writes a turn’s lines together, in pieces that a pipe keeps whole', async () => {
