@@ -1,6 +1,7 @@
 // `npm run test:clients`: real grpcurl and NVIDIA's tritonclient against a running cluster.
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
+import { provideFromCondaForge, stop, works } from './conda-forge.mjs';
 import { prepareClone } from './prepare-clone.mjs';
 import { ROOT } from './root.mjs';
 import { provideTools } from './test-tools.mjs';
@@ -15,16 +16,6 @@ const PACKAGES = [
   'protobuf',
   'grpcurl',
 ];
-const INSTALL = [
-  'create',
-  '-y',
-  '-p',
-  PREFIX,
-  '--override-channels',
-  '-c',
-  'conda-forge',
-  ...PACKAGES,
-];
 
 /** Each is taken from its variable, else from PATH, else from PREFIX. */
 const CLIENTS = [
@@ -36,15 +27,6 @@ const CLIENTS = [
   },
 ];
 
-function works(command, args) {
-  return spawnSync(command, args, { stdio: 'ignore' }).status === 0;
-}
-
-function stop(message) {
-  console.error(message);
-  process.exit(1);
-}
-
 function find({ variable, command, probe }) {
   const chosen = process.env[variable];
   if (!chosen) return [command, join(PREFIX, 'bin', command)].find((each) => works(each, probe));
@@ -53,23 +35,15 @@ function find({ variable, command, probe }) {
   return chosen;
 }
 
-function provideClients() {
-  if (!CLIENTS.every(find) && works('micromamba', ['--version'])) {
-    console.log('Installing grpcurl and tritonclient from conda-forge into .tools/');
-    spawnSync('micromamba', [...INSTALL, '--quiet'], { stdio: 'inherit' });
-  }
-  const found = CLIENTS.map((client) => [client.variable, find(client)]);
-  if (found.some(([, command]) => !command)) {
-    stop(
-      'These tests need grpcurl, and a python3 that has tritonclient. Put them on PATH, or name ' +
-        'them in GRPCURL and TRITON_PYTHON, or run this (conda works too):\n\n' +
-        `  micromamba ${INSTALL.join(' ')}\n`,
-    );
-  }
-  return Object.fromEntries(found);
-}
-
-const clients = provideClients();
+provideFromCondaForge({
+  prefix: PREFIX,
+  packages: PACKAGES,
+  isThere: () => CLIENTS.every(find),
+  need:
+    'These tests need grpcurl, and a python3 that has tritonclient. Put them on PATH, or name ' +
+    'them in GRPCURL and TRITON_PYTHON',
+});
+const clients = Object.fromEntries(CLIENTS.map((client) => [client.variable, find(client)]));
 prepareClone();
 const { status } = spawnSync(
   join(ROOT, 'node_modules/.bin/mocha'),
