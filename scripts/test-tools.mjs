@@ -21,6 +21,7 @@ const TOOLS = [
     file: 'usr/bin/promtool',
     brew: 'prometheus',
   },
+  { name: 'prometheus', apt: ['prometheus'], file: 'usr/bin/prometheus', brew: 'prometheus' },
   { name: 'espeak-ng', apt: ['espeak-ng'], file: 'usr/bin/espeak-ng', brew: 'espeak-ng' },
   {
     name: 'chromium',
