@@ -144,7 +144,7 @@ describe('the help', () => {
     const commands = [...(await troupe(['--help'])).stdout.matchAll(/^ {2}([a-z]+) \[/gm)]
       .map(([, name]) => name!)
       .filter((name) => name !== 'help');
-    assert.equal(commands.length, 14);
+    assert.equal(commands.length, 16);
     for (const command of commands) {
       const { stdout } = await troupe([command, '--help']);
       assert.match(stdout, new RegExp(`Examples?:\\n.*troupe ${command}`));
