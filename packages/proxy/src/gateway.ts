@@ -19,6 +19,8 @@ import type { ClientLimits } from './limits/client-limits.js';
 import type { ReplyBudget } from './limits/reply-budget.js';
 import { RequestMetrics } from './request-metrics.js';
 
+const NOT_READY = 'No application is ready yet.';
+
 /** An application, as the proxy serves it. */
 export interface Ingress {
   application: string;
@@ -44,6 +46,8 @@ export class Gateway {
   /** Longest prefix first. A new array at each change. */
   ingresses: readonly Ingress[] = [];
   draining = false;
+  /** Its own process is about to deploy, so no path is unknown until an application is ready. */
+  awaitsApplication = false;
   /** Protocols reach these only through an `Admission`. */
   readonly routers: Routers;
   readonly canaries: Canaries;
@@ -88,7 +92,7 @@ export class Gateway {
     if (this.draining) return 'Draining.';
     const { fault } = this.transport;
     if (fault !== undefined && !this.#servesWithoutNats) return fault;
-    return this.#hasHadRoutes ? undefined : 'No application is ready yet.';
+    return this.#hasHadRoutes ? undefined : NOT_READY;
   }
 
   /** An outage of NATS must not make a load balancer drop proxies whose calls go directly. */
@@ -126,8 +130,9 @@ export class Gateway {
     return publicError(thrown);
   }
 
-  /** A proxy that has not heard from a controller cannot say that something does not exist. */
+  /** A proxy that is yet to get its routes cannot say that something does not exist. */
   notFound(message: string): ServeError {
+    if (this.awaitsApplication && !this.#hasHadRoutes) return new ServeError(503, NOT_READY);
     return this.#informed
       ? new ServeError(404, message)
       : new ServeError(503, 'This proxy has not heard from a controller yet.');

@@ -20,6 +20,8 @@ export interface ProxySettings extends HttpSettings, ClientLimits {
   accessLog: AccessLogMode;
   /** The text of `--trust-proxy`. */
   trustProxy?: string | undefined;
+  /** Set by `troupe run`, which opens its ports while the application is loading. */
+  awaitsApplication?: boolean;
   /** How long health checks fail before the ports close, for a load balancer to notice. */
   drainDelayMs: number;
   /** How long running requests then have. */
@@ -52,6 +54,7 @@ export async function startProxy(
   const accessLog = new AccessLog(settings.accessLog, id, log);
   const onStarved = (): void => membership?.reportSoon();
   const gateway = new Gateway(transport, settings, log, onStarved, trusted, accessLog);
+  gateway.awaitsApplication = settings.awaitsApplication ?? false;
   const http = new HttpServer(gateway, settings);
   const url = await http.listen();
   const grpc =

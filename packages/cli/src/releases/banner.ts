@@ -50,9 +50,11 @@ export function printBanner(
     const root = url + (routePrefix === '/' ? '' : routePrefix);
     const [api] = surface.apis;
     const request = api ? `${root}/${api.name} ${curlArguments(api)}` : `${root}/`;
+    const live = surface.apis.find(({ inputStream }) => inputStream);
     return [
       `${paint(name, 'bold', color)} is serving at ${root}`,
       row('Try', `curl ${request}${key}`),
+      ...(live ? [row('WebSocket', `${root.replace(/^http/, 'ws')}/${live.name}`)] : []),
     ];
   });
   lines.push(row('API docs', `${url}/-/docs`), row('Dashboard', adminUrl));

@@ -35,7 +35,7 @@ export async function runApplication(file: string, flags: RunFlags): Promise<voi
     const { log } = roles;
     const admin = await roles.startController(false);
     await roles.startAgent({ handOver: false, spare });
-    const proxy = await roles.startProxy();
+    const proxy = await roles.startProxy({ awaitsApplication: true });
     let saves = 0;
     let codeStamp = '';
     let announced = false;

@@ -133,7 +133,9 @@ export class Roles {
   }
 
   /** `gateway` is there when the proxy runs in this process, and not in workers. */
-  async startProxy(): Promise<Partial<RunningProxy> & { url: string }> {
+  async startProxy({
+    awaitsApplication = false,
+  } = {}): Promise<Partial<RunningProxy> & { url: string }> {
     const { flags, log } = this;
     const { workers } = flags;
     const proxy = {
@@ -149,6 +151,7 @@ export class Roles {
       corsOrigins: flags.corsOrigin ?? [],
       trustProxy: flags.trustProxy,
       accessLog: flags.accessLog,
+      awaitsApplication,
     };
     let running: Omit<RunningProxy, 'gateway'>;
     if (workers > 1) {
