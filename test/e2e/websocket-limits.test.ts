@@ -34,6 +34,11 @@ async function watchMemory(cluster: Cluster): Promise<() => void> {
   };
 }
 
+const complaintsAboutRequests = ({ logs }: Cluster): string[] =>
+  logs
+    .filter(({ level, requestId }) => requestId && level !== 'info')
+    .map(({ message }) => message);
+
 describe("a WebSocket, at a proxy's limits", () => {
   const limits = '--max-websockets 3 --send-timeout-ms 1000 --receive-timeout-ms 500';
   const args = [...limits.split(' '), '--cors-origin', '*'];
@@ -135,7 +140,17 @@ onBothTransports('draining WebSockets', (transport) => {
 
     await cluster.command(['scale', 'Sockets', '0']);
     assert.equal((await young.closed).code, 1012);
-    await young.logged(cluster, /cut short/);
+    const counted = await eventually(async () => {
+      const metrics = await cluster.metrics();
+      const isLast = cluster.logs.some(({ message }) => message.startsWith('Closing 1 '));
+      return isLast && metrics.value('troupe_websockets') === 0 && metrics;
+    });
+    const statuses = counted
+      .series('troupe_http_requests_total')
+      .map(({ labels }) => labels.status);
+    assert.deepEqual(statuses, ['101']);
+    assert.equal(counted.value('troupe_deployment_errors_total') ?? 0, 0);
+    assert.deepEqual(complaintsAboutRequests(cluster), []);
   });
 
   it("answers what has arrived and closes with 1012, at a proxy's SIGTERM", async () => {
@@ -155,5 +170,11 @@ onBothTransports('draining WebSockets', (transport) => {
     assert.deepEqual([(await busy.closed).code, busy.messages], [1012, ['1', '2']]);
     assert.equal((await pushed.closed).code, 1012);
     assert.equal((await cluster.main.exited).code, 0);
+    const complaints = complaintsAboutRequests(cluster);
+    // The refusal of the last handshake is one.
+    assert.deepEqual(
+      complaints.filter((message) => message.includes('cut short')),
+      [],
+    );
   });
 });

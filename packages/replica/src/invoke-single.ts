@@ -1,6 +1,6 @@
 import { isStream } from '@troupe/shared/async/streams';
 import { toError } from '@troupe/shared/errors/thrown';
-import { wrapError } from './calls/call-errors.js';
+import { isPlannedEnd, wrapError } from './calls/call-errors.js';
 import type { Invocation } from './calls/invocation.js';
 import { type InstanceSource, MethodCall } from './calls/method-call.js';
 import { throughMiddleware } from './middleware/through-middleware.js';
@@ -30,8 +30,8 @@ export async function invokeSingle(invocation: Invocation, source: InstanceSourc
   } catch (thrown) {
     if (invocation.cancellation) invocation.abandon();
     else {
-      stats.errors.inc();
       const error = wrapError(thrown, invocation);
+      if (!isPlannedEnd(error, invocation)) stats.errors.inc();
       if (error !== thrown) postMortem?.(toError(thrown), call.checkout?.instance, call.args);
       invocation.fail(await call.failWith(error));
       // One nested call may time out before the router cancels this one. Its siblings must stop too.

@@ -1,6 +1,8 @@
 // A stream that flows from a caller to a replica, on the credit scheme of a reply's stream. None of
 // it leaves until the replica has accepted the call, so a call that is refused has lost nothing.
 
+import { ServeError } from '@troupe/shared/errors/serve-error';
+
 /**
  * What an input stream's items are.
  * - `body`: pieces of an HTTP body, cut anywhere and perhaps compressed.
@@ -31,6 +33,11 @@ export const STREAM_CODES = {
   largeItem: 'item_too_large',
   drained: 'draining',
 } as const;
+
+/** A proxy or a replica is stopping, and has ended the stream for that reason alone. */
+export function isDrained(error: unknown): error is ServeError {
+  return error instanceof ServeError && error.code === STREAM_CODES.drained;
+}
 
 const BINARY = 0;
 const TEXT = 1;

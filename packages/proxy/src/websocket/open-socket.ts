@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import { isDrained } from '@troupe/protocol/call/input-stream';
 import type { ReplyHead } from '@troupe/protocol/call/query';
 import type { InputWriter } from '@troupe/router/input/input-writer';
 import type { ServeError } from '@troupe/shared/errors/serve-error';
@@ -135,10 +136,17 @@ export class OpenSocket implements Responder {
   #close(thrown: Error | undefined): void {
     if (this.#isAnswered) return;
     this.#isAnswered = true;
-    const error = thrown && this.exchange.admission.disclose(thrown);
-    if (error) this.exchange.markCut(error);
+    const error = thrown && this.#report(thrown);
     if (this.ws.readyState === this.ws.CLOSED) this.#finish();
     else this.#messages.close(error ? closeCodeOf(thrown) : CLOSE.normal, error && reasonOf(error));
+  }
+
+  /** Gives what the client may see. A drain is how a socket that stays must end, so it is no failure. */
+  #report(thrown: Error): ServeError {
+    if (isDrained(thrown)) return thrown;
+    const error = this.exchange.admission.disclose(thrown);
+    this.exchange.markCut(error);
+    return error;
   }
 
   #finish(): void {

@@ -1,6 +1,6 @@
 // From whatever user code threw to the bytes that its caller gets. Nothing here throws or rejects.
 
-import { STREAM_CODES } from '@troupe/protocol/call/input-stream';
+import { isDrained, STREAM_CODES } from '@troupe/protocol/call/input-stream';
 import type { WireError } from '@troupe/protocol/call/wire-error';
 import { toWireError } from '@troupe/protocol/call/wire-error';
 import { encodeValue } from '@troupe/protocol/codec/codec';
@@ -14,12 +14,18 @@ export function wrapError(thrown: unknown, scope: WorkScope): ServeError | Remot
     if (!(thrown instanceof ServeError || thrown instanceof RemoteError)) {
       return logAsBug(thrown, scope);
     }
+    if (isPlannedEnd(thrown, scope)) return thrown;
     const wire = toWireError(thrown);
     if (!wire.public || wire.status >= 500) scope.span?.end(thrown);
     return thrown;
   } catch (flaw) {
     return logAsBug(flaw, scope);
   }
+}
+
+/** A socket's call would never end by itself, so a drain that ends it is no failure. */
+export function isPlannedEnd(error: Error, scope: WorkScope): boolean {
+  return scope.endless && isDrained(error);
 }
 
 function logAsBug(thrown: unknown, { context, method, span }: WorkScope): RemoteError {

@@ -95,10 +95,15 @@ export class CallServer {
       if (invocation.inputs?.accepted) invocation.fail(encodeDrained(this.host.deployment));
     }
     for (const { link } of this.#sessions) link.close();
+    const sockets = wanted.filter(({ inputs }) => inputs?.isOpenSocket).length;
+    if (sockets > 0) this.host.log.info(`Closing ${sockets} of its WebSockets with 1012: ${cause}`);
     for (const invocation of wanted) {
-      const { context, method, stats } = invocation;
-      context.log.error(`${context.deployment}.${method} was cut short: ${cause}`, { method });
-      stats.errors.inc();
+      const { context, method, stats, inputs, endless } = invocation;
+      // A socket, or a stream that it feeds, has no other way to end.
+      if (!(inputs?.accepted && endless)) {
+        context.log.error(`${context.deployment}.${method} was cut short: ${cause}`, { method });
+        stats.errors.inc();
+      }
       this.#cancel(invocation, () => invocation.cancel('abort'));
     }
   }
