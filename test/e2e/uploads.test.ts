@@ -54,6 +54,17 @@ describe('a streamed upload', () => {
     await refusal(415, '/notes', NDJSON, { 'content-encoding': 'rot13' });
   });
 
+  it('is decompressed no further once its call is over, though it holds no item', async () => {
+    // 16 GiB of blank lines, which arrive as one piece.
+    const members = Array(1024).fill(gzipSync(Buffer.alloc(2 ** 24, '\n')));
+    const headers = { 'content-encoding': 'gzip, gzip', 'x-request-timeout-ms': '300' };
+    await refusal(504, '/shout', gzipSync(Buffer.concat(members)), headers);
+    await eventually(async () => {
+      const labels = { method: 'shout' };
+      assert.equal((await cluster.metrics()).value('troupe_deployment_requests_total', labels), 1);
+    });
+  });
+
   it('names the line that is wrong, and what to do', async () => {
     assert.match(await refusal(400, '/notes', `${NDJSON}\n{"text":`), /^Line 4 is not valid JSON/);
     assert.match(await refusal(400, '/notes', LINES.join('')), /--data-binary/);

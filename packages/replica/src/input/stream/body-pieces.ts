@@ -2,7 +2,7 @@
 import { pipeline } from 'node:stream';
 import { decoderFor, layersOf, notValid } from '@troupe/shared/bytes/decompress';
 import { ServeError } from '@troupe/shared/errors/serve-error';
-import type { Piece, Take } from './inbox.js';
+import type { Inbox, Piece, Take } from './inbox.js';
 
 type Pieces = AsyncGenerator<Uint8Array>;
 
@@ -10,8 +10,11 @@ type Pieces = AsyncGenerator<Uint8Array>;
 const SNIFFED_BYTES = 2;
 
 /** The body with its `Content-Encoding` undone. It throws at once if that is not supported. */
-export function plainPieces(take: Take<Piece>, contentEncoding = ''): Pieces {
-  return layersOf(contentEncoding).reduce(inflated, arriving(take));
+export function plainPieces(inbox: Inbox, contentEncoding = ''): Pieces {
+  return layersOf(contentEncoding).reduce(
+    (pieces, layer) => untilBroken(inflated(pieces, layer), inbox),
+    arriving(inbox.take),
+  );
 }
 
 async function* arriving(take: Take<Piece>): Pieces {
@@ -26,6 +29,14 @@ async function* inflated(pieces: Pieces, layer: string): Pieces {
   } catch (error) {
     // Only zlib's errors have a number. Any other is why the input broke off.
     throw error instanceof Error && 'errno' in error ? notValid(layer, error) : error;
+  }
+}
+
+/** One piece may inflate to gigabytes that hold no item, and so never ask the inbox for more. */
+async function* untilBroken(pieces: Pieces, inbox: Inbox): Pieces {
+  for await (const piece of pieces) {
+    if (inbox.failure) throw inbox.failure;
+    yield piece;
   }
 }
 

@@ -59,7 +59,7 @@ function checkedItems(
     const read = inbox.form === 'socket' ? reader.readMessage : reader.readValue;
     return new ItemStream(inputs, inbox, inbox.take, read.bind(reader));
   }
-  const pieces = plainPieces(inbox.take, query.contentEncoding);
+  const pieces = plainPieces(inbox, query.contentEncoding);
   const count = reader.count.bind(reader);
   if (!stream.item) {
     return ItemStream.over(inputs, inbox, measured(pieces, count, stream.maxItemBytes), fitToKeep);
