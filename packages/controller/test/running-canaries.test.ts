@@ -151,6 +151,19 @@ describe('a canary', () => {
     assert.match(cluster.status.message, /still serving.*no weights/);
   });
 
+  for (const ending of ['v1', 'v2']) {
+    it(`has no draining ingress of another name taken for lost, when ${ending} wins`, () => {
+      const releases = { v1: release('v1', { Api: {} }), v2: release('v2', { Gateway: {} }) };
+      const cluster = CanaryCluster.serving({ Api: {} }).start(releases.v2);
+      cluster.change(withRelease(cluster.record, releases[ending]), () => {
+        const { replicas, unrouted } = cluster.routing.ingress(false)!.route;
+        const alive = cluster.replicas.map(({ order }) => order.id);
+        assert.deepEqual([...replicas, ...unrouted].sort(), alive.sort());
+      });
+      assert.equal(cluster.replicas.length, 1);
+    });
+  }
+
   it('has no replicas of an actor, nor of what only an actor calls', () => {
     const chain = { Api: {}, Cart: { actor: {} }, Prices: {} };
     const cluster = CanaryCluster.serving(chain).start(release('v2', chain));

@@ -49,7 +49,10 @@ export class ApplicationRouting {
 
     const nextSpec = next && specIn(next, next.ingress);
     const joins = nextSpec && this.#isMakingRoom() && this.#canServe(next);
-    const route = this.#route(spec, [...this.#of(spec), ...(joins ? this.#of(nextSpec) : [])]);
+    const route = this.#ingressRoute(spec, [
+      ...this.#of(spec),
+      ...(joins ? this.#of(nextSpec) : []),
+    ]);
     if (!current && !next) route.unavailable = 'it could not be deployed';
     const { routePrefix, id, surface } = release;
     const ready = (current !== undefined || shortOfRoom) && this.#canServe(release);
@@ -67,9 +70,25 @@ export class ApplicationRouting {
     const ready = specs.every(
       (spec) => this.#of(spec).some(isRunning) || countOf(this.record, spec) === 0,
     );
-    const route = this.#route(ingress, this.#of(ingress));
+    const route = this.#ingressRoute(ingress, this.#of(ingress));
     const { percent } = canary;
     return { routePrefix, release, surface, ready, route, percent, step: stepOf(canary) };
+  }
+
+  /**
+   * A proxy may have calls in another release's ingress, which may have another name. If the route
+   * left those replicas out, the proxy would take them for lost as soon as one of them blocked.
+   */
+  #ingressRoute(spec: DeploymentSpec, candidates: readonly Replica[]): Route {
+    const route = this.#route(spec, candidates);
+    for (const [name, replicas] of this.#byDeployment) {
+      if (name === spec.name) continue;
+      for (const { order } of replicas) {
+        if (order.spec.depth === 0 && !route.replicas.includes(order.id))
+          route.unrouted.push(order.id);
+      }
+    }
+    return route;
   }
 
   /** How a replica of `build` reaches `deployment`. */
