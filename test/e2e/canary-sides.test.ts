@@ -124,6 +124,45 @@ describe('the sides of a canary', function () {
     assert.match(text, /canary +\d+ requests, 0 errors, p95 [\d.]+ ms/);
   });
 
+  it("counts a gRPC call's 409 and 429 as 4xx, in the verdict and in what clients see", async () => {
+    const client = new GrpcClient(cluster.grpcAddress);
+    for (const status of [409, 429, 501, 503, 409]) {
+      await client.start({ api_name: 'refuse', ...json(status) });
+    }
+    client.close();
+    const counted = await eventually(async () => {
+      const metrics = await cluster.metrics();
+      const calls = metrics.series('troupe_grpc_requests_total', { route: '/refuse' });
+      return calls.reduce((sum, { value }) => sum + value, 0) === 5 && metrics;
+    });
+    await eventually(async () => {
+      const { figures } = (await shopIn(cluster)).canary!;
+      assert.equal(figures.serving.errors + figures.canary.errors, 2);
+    });
+    await eventually(async () => {
+      const { applications } = await (await cluster.admin('/api/traffic')).json();
+      assert.equal(applications[0].errors, 2);
+    });
+    assert.doesNotMatch(counted.text, /client_errors/);
+  });
+
+  it('counts a gRPC call that is answered just before its deadline as answered', async () => {
+    const answered = async () => {
+      const labels = { release: canary, status: '200' };
+      return (await cluster.metrics()).value('troupe_release_requests_total', labels)!;
+    };
+    const before = await answered();
+    const client = new GrpcClient(cluster.grpcAddress);
+    const { headers } = pinnedTo(canary);
+    const request = { api_name: 'version', ...json(0) };
+    await eventually(async () => {
+      const { code } = await client.start(request, headers, { deadline: Date.now() + 22 });
+      return code === 'OK';
+    });
+    client.close();
+    await eventually(async () => (await answered()) > before);
+  });
+
   it('refuses what makes no sense, and changes nothing', async () => {
     const usage = {
       '--canary 101': /from 0 to 100/,

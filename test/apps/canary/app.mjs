@@ -56,6 +56,10 @@ class Front {
   });
 
   version = api(() => this.args.version);
+  refuse = api((status) => {
+    throw new ServeError(status, 'On purpose.');
+  });
+
   count = api(() => this.counter.$with({ key: 'a' }).add());
   later = api(job(() => this.args.version));
   model = api({ input: tensors, output: tensors }, () => ({

@@ -1,4 +1,4 @@
-import { METRICS } from '@troupe/shared/metrics/catalogue';
+import { GRPC_CLIENT_ERRORS, METRICS } from '@troupe/shared/metrics/catalogue';
 import type { Series } from '@troupe/shared/metrics/series';
 import { widenBuckets } from './widen-buckets.js';
 
@@ -37,6 +37,7 @@ const SOURCES = new Map<string, [at: number, read: Reader]>([
   [METRICS.latency.name, [AT.latency, bucketsOf]],
   [METRICS.httpRequests.name, [AT.requests, asGiven]],
   [METRICS.grpcRequests.name, [AT.requests, asGiven]],
+  [GRPC_CLIENT_ERRORS.name, [AT.clientErrors, () => []]],
   [METRICS.httpDuration.name, [AT.latency, bucketsOf]],
   [METRICS.grpcDuration.name, [AT.latency, bucketsOf]],
 ]);
@@ -56,8 +57,14 @@ export function countsByDeployment(series: readonly Series[]): Map<string, Activ
     const [start, read] = source;
     for (const [at, value] of read(values).entries()) (counts[start + at] as number) += value;
     if (labels.status === undefined || SUCCESS.test(labels.status)) continue;
-    const failures = SERVER_FAULT.test(labels.status) ? AT.errors : AT.clientErrors;
-    (counts[failures] as number) += sum(values);
+    const isFault = SERVER_FAULT.test(labels.status);
+    if (name !== GRPC_CLIENT_ERRORS.name) {
+      (counts[isFault ? AT.errors : AT.clientErrors] as number) += sum(values);
+    } else if (isFault) {
+      // These calls are among the requests too, where their status makes them look like a 5xx.
+      (counts[AT.errors] as number) -= sum(values);
+      (counts[AT.clientErrors] as number) += sum(values);
+    }
   }
   return byDeployment;
 }

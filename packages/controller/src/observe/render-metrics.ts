@@ -1,3 +1,4 @@
+import { GRPC_CLIENT_ERRORS } from '@troupe/shared/metrics/catalogue';
 import { toFamily } from '@troupe/shared/metrics/family';
 import type { Series } from '@troupe/shared/metrics/series';
 import { AggregatorRegistry } from 'prom-client';
@@ -9,7 +10,7 @@ export async function renderMetrics(series: readonly Series[]): Promise<AdminRes
   // Two applications may give one name to different things, and a scrape must still parse.
   const firstTypes = new Map(series.toReversed().map(({ name, type }) => [name, type]));
   const families = series
-    .filter(({ name, type }) => firstTypes.get(name) === type)
+    .filter(({ name, type }) => firstTypes.get(name) === type && name !== GRPC_CLIENT_ERRORS.name)
     .map((one) => ({ ...toFamily(widenBuckets(one)), aggregator: 'sum' }));
   const registry = AggregatorRegistry.aggregate([families]);
   const body = Buffer.from(await registry.metrics());

@@ -1,4 +1,5 @@
 import { type Metadata, type ServerInterceptingCallInterface, status } from '@grpc/grpc-js';
+import { GRPC_CLIENT_ERRORS } from '@troupe/shared/metrics/catalogue';
 import type { Access } from '../access/access-record.js';
 import { Admission } from '../admission/admission.js';
 import type { KnownHeaders } from '../admission/request-headers.js';
@@ -64,16 +65,26 @@ export class GrpcRequest {
     if (admission.closed) return;
     const hasExpired = this.remainingMs < DEADLINE_SLACK_MS;
     const code = this.code ?? (hasExpired ? status.DEADLINE_EXCEEDED : status.CANCELLED);
-    admission.close(hasExpired ? 'timeout' : 'abort');
+    // One that was answered just in time has not timed out, and must not count against a canary.
+    const wasCutOff = code === status.DEADLINE_EXCEEDED || code === status.CANCELLED;
+    admission.close(hasExpired && wasCutOff ? 'timeout' : 'abort');
     const seconds = (performance.now() - this.#startedAt) / 1000;
     gateway.grpcMetrics.of(...this.#labels).record(status[code], seconds);
     if (admission.span) endGrpcSpan(admission.span, code);
-    this.#log(code, seconds);
+    const httpStatus = toHttpStatus(code, admission.cutBy ?? admission.error);
+    if (httpStatus >= 400 && httpStatus < 500) this.#countClientError(code);
+    this.#log(code, httpStatus, seconds);
   }
 
-  #log(code: status, seconds: number): void {
+  /** The status alone cannot tell: a 429 is `UNAVAILABLE` like a 503, and a 409 `UNKNOWN` like a 501. */
+  #countClientError(code: status): void {
+    const [application, route] = this.#labels;
+    const labels = { application, route, status: status[code] };
+    this.gateway.recorder.counter(GRPC_CLIENT_ERRORS, labels).inc();
+  }
+
+  #log(code: status, httpStatus: number, seconds: number): void {
     const { admission, gateway } = this;
-    const httpStatus = toHttpStatus(code, admission.cutBy ?? admission.error);
     if (!gateway.accessLog.wants(httpStatus, admission)) return;
     const [application, route] = this.#labels;
     const access: Access = {

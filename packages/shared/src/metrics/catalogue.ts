@@ -65,3 +65,9 @@ export const METRICS = {
     ...LONG_SECONDS,
   ]),
 } as const;
+
+/** Proxies report it so that the controller can tell what clients see. No scrape shows it. */
+export const GRPC_CLIENT_ERRORS = counter(
+  'grpc_client_errors_total',
+  'Those gRPC calls that would have been a 4xx over HTTP, whatever their status.',
+);
