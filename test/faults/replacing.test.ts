@@ -6,7 +6,9 @@ import {
   emptyCluster,
   eventually,
   fixture,
+  isAlive,
   onBothTransports,
+  PYTHON,
   startCluster,
   temporaryProject,
 } from '../support/index.js';
@@ -57,6 +59,36 @@ onBothTransports('replacing a replica', (transport) => {
 
     process.kill(second.pid, 'SIGKILL');
     await announced(cluster, `${second.id} was replaced by ${(await successorOf(second)).id}`);
+  });
+});
+
+describe('a replica with a Python process', () => {
+  it("is held to maxMemoryBytes with that process's memory, at its start and later", async () => {
+    const cluster = await startCluster({ env: { TROUPE_PYTHON: PYTHON } });
+    const project = temporaryProject({
+      'app.mjs': readFileSync(fixture('python/hoarder.mjs'), 'utf8'),
+      'model.py': readFileSync(fixture('python/model.py'), 'utf8'),
+    });
+    const deploy = (megabytes: number) => {
+      const applications = [{ module: './app.mjs', args: { megabytes } }];
+      project.write({ 'troupe.yaml': JSON.stringify({ applications }) });
+      return cluster.cli(['deploy', project.path('troupe.yaml')]);
+    };
+    assert.equal((await deploy(0)).code, 0);
+    const [first] = await cluster.settled('Hoarder', 1);
+    const { pid } = await cluster.call('/who');
+    const load = new Load(cluster, 1);
+
+    await cluster.call('/keep', 250);
+    await announced(cluster, `${first!.id} was replaced by`);
+    await eventually(() => !isAlive(pid));
+    const metrics = await cluster.metrics();
+    assert.equal(metrics.value('troupe_replica_restarts_total', { reason: 'memory' }), 1);
+
+    const tooLarge = await deploy(250);
+    assert.equal(tooLarge.code, 1);
+    assert.match(tooLarge.output, /before its first request.*maxMemoryBytes of 250.0 MiB/);
+    await load.finish();
   });
 });
 

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { isRunning, isStarting } from '../src/decide/world.js';
+import { isRunning, isStarting, isStopping } from '../src/decide/world.js';
+import { promoting, withCanary } from '../src/desired/canaries.js';
 import { withRelease } from '../src/desired/changes.js';
 import { release, SimulatedCluster } from './simulated-cluster.js';
 
@@ -26,6 +27,19 @@ function comeToRest(cluster: SimulatedCluster, check?: () => void): string[] {
   } while (cluster.steps.length > 0);
   return steps;
 }
+
+/** A check that does `action` once, in the first round in which some replica fits `when`. */
+function onceWhen(cluster: SimulatedCluster, when: typeof isStarting, action: () => void) {
+  const check = (): void => {
+    if (check.wasDone || !cluster.replicas.some(when)) return;
+    check.wasDone = true;
+    action();
+  };
+  check.wasDone = false;
+  return check;
+}
+
+const STAGES = { starts: isStarting, stops: isStopping };
 
 function crowded(options: object, resources = {}): SimulatedCluster {
   const cluster = new SimulatedCluster({ a: resources });
@@ -108,6 +122,43 @@ describe('placement that heals', () => {
     assert.equal(nodesOf(cluster), 'ab');
   });
 
+  it('ends a move that a canary interrupts, and goes on after its promotion', () => {
+    const options = { replicas: 4, ...GPU };
+    const cluster = crowded(options, { gpu: 4 });
+    const canary = release('v2', { Model: options });
+    const nodesOfRelease = (id = cluster.record.current?.id) =>
+      cluster.replicas.flatMap(({ order, agentId }) => (order.release === id ? agentId : []));
+    cluster.join('b', { gpu: 1 });
+    const interrupt = onceWhen(cluster, isStarting, () => {
+      cluster.record = withCanary(cluster.record, canary, { shares: [10] });
+    });
+    const steps = comeToRest(cluster, interrupt);
+    // The move holds the only free GPU, so the canary has the one that it gives back.
+    assert.deepEqual(steps, ['start Model v1', 'stop Model v1', 'start Model v2']);
+    assert.deepEqual([cluster.record.canary?.percent, nodesOfRelease(canary.id)], [10, ['a']]);
+
+    cluster.join('c', { gpu: 4 });
+    assert.deepEqual(comeToRest(cluster), []);
+    cluster.record = promoting(cluster.record);
+    comeToRest(cluster, () => assert.ok(cluster.running('Model').length >= 4));
+    assert.equal(cluster.record.current?.id, canary.id);
+    assert.match(nodesOfRelease().sort().join(''), /^(aabc|abcc)$/);
+  });
+
+  for (const [stage, when] of Object.entries(STAGES)) {
+    it(`heals, never short of a replica, if the leader changes as a move ${stage} one`, () => {
+      const cluster = crowded({ replicas: 4 });
+      cluster.join('b');
+      const failOver = onceWhen(cluster, when, () => cluster.changeLeader());
+      comeToRest(cluster, () => {
+        failOver();
+        assert.ok(cluster.running('Model').length >= 4);
+      });
+      assert.ok(failOver.wasDone);
+      assert.deepEqual([nodesOf(cluster), cluster.replicas.length], ['aabb', 4]);
+    });
+  }
+
   it('keeps replicas where they work when they cannot start on the new node', () => {
     const cluster = crowded({ replicas: 2 });
     cluster.join('b');
@@ -163,6 +214,44 @@ describe('maxMemoryBytes', () => {
     const steps = comeToRest(cluster, () => assert.ok(cluster.running('Model').length >= 1));
     assert.deepEqual(steps, [STOP, START, STOP, START]);
     assert.equal(replacements(cluster).filter((text) => /was replaced by/.test(text)).length, 2);
+  });
+
+  for (const [stage, when] of Object.entries(STAGES)) {
+    it(`replaces them all if the leader changes as a replacement ${stage} one`, () => {
+      const cluster = crowded(limited);
+      grow(cluster);
+      const failOver = onceWhen(cluster, when, () => cluster.changeLeader());
+      comeToRest(cluster, () => {
+        failOver();
+        assert.ok(cluster.running('Model').length >= 2);
+      });
+      assert.ok(failOver.wasDone);
+      assert.deepEqual(
+        cluster.replicas.map(({ report }) => report.usage),
+        [undefined, undefined],
+      );
+    });
+  }
+
+  it('replaces the replicas of both sides of a canary, which keeps its share', () => {
+    const cluster = crowded(limited);
+    cluster.record = withCanary(cluster.record, release('v2', { Model: limited }), {
+      shares: [10],
+    });
+    cluster.settle();
+    grow(cluster);
+    const steps = comeToRest(cluster, () => {
+      const { route, canary } = cluster.routing.ingress(false)!;
+      assert.ok(route.replicas.length >= 2 && canary?.ready && canary.percent === 10);
+    });
+    assert.deepEqual(steps.toSorted(), [
+      START,
+      START,
+      'start Model v2',
+      STOP,
+      STOP,
+      'stop Model v2',
+    ]);
   });
 
   it('keeps a replica serving while its successors cannot start', () => {

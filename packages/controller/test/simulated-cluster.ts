@@ -38,7 +38,7 @@ export function release(stamp: string, chain: Record<string, DeploymentOptions>)
 /** The real decisions and the real fleet, with agents that obey in one step. Code "bad" cannot start. */
 export class SimulatedCluster {
   readonly events = new EventLog(createLogger('error', () => {}));
-  readonly fleet = new Fleet(this.events);
+  fleet = new Fleet(this.events);
   record: ApplicationRecord = emptyRecord('app');
   /** Each start and stop, such as `start Model v1`. */
   steps: string[] = [];
@@ -60,6 +60,20 @@ export class SimulatedCluster {
 
   join(id: string, resources: Record<string, number> = {}): void {
     this.fleet.join({ id, node: id, resources, draining: false }, [], false, this.#now);
+  }
+
+  /** The new leader knows only what the agents tell it. */
+  changeLeader(): void {
+    const former = this.fleet;
+    this.fleet = new Fleet(this.events);
+    for (const [id, agent] of former.agents) {
+      const replicas = former.onAgent(id);
+      const orders = replicas.map(({ order }) => order);
+      const reports = replicas.map(({ report }) => report);
+      this.fleet.join(agent, orders, false, this.#now);
+      this.fleet.observe(id, reports, agent.draining, this.#now);
+    }
+    this.#decide();
   }
 
   get world() {
