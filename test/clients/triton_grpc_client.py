@@ -36,7 +36,10 @@ def metadata() -> None:
 
 
 def infer() -> None:
-    arrays = {"bool": np.array([True, False, True]), "string": np.array([["日本".encode(), b""]], "O")}
+    arrays = {
+        "bool": np.array([True, False, True]),
+        "string": np.array([["日本".encode(), b""]], "O"),
+    }
     for name in "uint8 uint16 uint32 uint64 int8 int16 int32 int64".split():
         arrays[name] = np.array([[np.iinfo(name).min, np.iinfo(name).max]], dtype=name)
     for name in ["float16", "float32", "float64"]:
