@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { existsSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join, normalize } from 'node:path';
 import { ROOT, temporaryProject } from '../support/index.js';
 import { readPage } from '../support/markdown.js';
@@ -68,6 +68,19 @@ describe('the manual', () => {
     const linked = relativeLinks('README.md').map(({ path }) => path);
     assert.deepEqual(
       DOCS.filter((page) => !linked.includes(page)),
+      [],
+    );
+  });
+});
+
+describe('CONTRIBUTING.md', () => {
+  it('names every test command', () => {
+    const { scripts } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+    const { prose } = readPage('CONTRIBUTING.md');
+    const commands = Object.keys(scripts).filter((name) => name.startsWith('test:'));
+    assert.ok(commands.length > 0);
+    assert.deepEqual(
+      commands.filter((name) => !prose.includes(`\`npm run ${name}\``)),
       [],
     );
   });
