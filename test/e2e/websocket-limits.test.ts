@@ -23,7 +23,7 @@ function frame(firstByte: number, claimedBytes: number, bytes = claimedBytes): B
   length[0]! |= 0x80;
   return Buffer.concat([Buffer.of(firstByte, ...length), Buffer.alloc(4 + bytes)]);
 }
-const [WHOLE, FIRST, LATER, PONG] = [0x82, 0x02, 0x00, 0x8a];
+const [WHOLE, FIRST, LATER, PING, PONG] = [0x82, 0x02, 0x00, 0x89, 0x8a];
 
 /** Gives a function that asserts that neither the proxy nor a replica has grown by 64 MiB. */
 async function watchMemory(cluster: Cluster): Promise<() => void> {
@@ -90,6 +90,16 @@ describe("a WebSocket, at a proxy's limits", () => {
     stalled.socket.write(frame(WHOLE, 60_000, 30_000));
     assert.equal((await stalled.closed).code, 4408);
     assert.equal(await idle.ask('still here'), 'still here');
+  });
+
+  it('stays open when many pings arrive at once, and has the last one answered', async () => {
+    const client = await open('/echo');
+    const pongs: number[] = [];
+    client.ws.on('pong', ({ length }) => pongs.push(length));
+    client.socket.write(Buffer.concat([...Array(200).fill(frame(PING, 0)), frame(PING, 4)]));
+    await eventually(() => pongs.at(-1) === 4);
+    assert.ok(pongs.length < 200, 'each of them made the proxy hold a pong');
+    assert.equal(await client.ask('still here'), 'still here');
   });
 
   it('is cut off when it pads the fragments of a message', async () => {

@@ -36,6 +36,8 @@ export function beginHandshake(
     clientTracking: false,
     maxPayload: Math.min(maxItemBytes, MAX_PAYLOAD_BYTES),
     maxBufferedChunks: Math.max(MIN_READS, maxItemBytes / READ_COST_BYTES),
+    // Its own way of answering pings drops the socket when many arrive at once.
+    autoPong: false,
     closeTimeout: CLOSE_TIMEOUT_MS,
     // A browser fails a socket for which it offered subprotocols and none was chosen.
     handleProtocols: ([first = '']) => headers.find(([name]) => name === SUBPROTOCOL)?.[1] ?? first,

@@ -7,12 +7,16 @@ import type { Reader } from '../limits/reply-budget.js';
 import { type Outlet, SlicedWriter } from '../limits/sliced-writer.js';
 import { StallMeter, sendTimedOut } from '../limits/stalls.js';
 
+const MAX_UNSENT_PONGS = 16;
+
 /** Sends a reply's chunks as messages, held to the reply budget and the send timeout. */
 export class MessageWriter implements Outlet, Reader {
   readonly #writer = new SlicedWriter(this);
   readonly #sending = new StallMeter();
   readonly #unsent: Uint8Array[] = [];
   #isMidMessage = false;
+  #unsentPongs = 0;
+  #owedPong: Uint8Array | undefined = undefined;
   #closing: [code: number, reason: Buffer | undefined] | undefined = undefined;
 
   constructor(
@@ -37,6 +41,20 @@ export class MessageWriter implements Outlet, Reader {
     if (dropped) throw dropped;
     this.#unsent.push(chunk);
     if (this.ws.readyState === this.ws.OPEN) this.#writer.write(chunk);
+  }
+
+  /** Pings pile up while a socket is paused. RFC 6455 lets one pong answer all up to the latest. */
+  pong(ping: Uint8Array): void {
+    if (this.ws.readyState !== this.ws.OPEN) return;
+    // A copy, since the ping keeps all of the read that it came in.
+    const payload = new Uint8Array(ping);
+    this.#owedPong = this.#unsentPongs < MAX_UNSENT_PONGS ? undefined : payload;
+    if (this.#owedPong) return;
+    this.#unsentPongs++;
+    this.ws.pong(payload, false, () => {
+      this.#unsentPongs--;
+      if (this.#owedPong) this.pong(this.#owedPong);
+    });
   }
 
   /** Waits for the messages before it, since `ws` gives a closing socket only so long. */

@@ -40,8 +40,11 @@ export class OpenSocket implements Responder {
     const { maxItemBytes } = route.limits;
     this.#messages = new MessageWriter(ws, socket, exchange.admission, this);
     this.#unfinished = new UnfinishedMessage(exchange.gateway, maxItemBytes);
-    const onControl = (payload: Buffer): void => this.#unfinished.sawControlFrame(payload.length);
-    ws.on('ping', onControl).on('pong', onControl);
+    ws.on('ping', (payload) => {
+      this.#unfinished.sawControlFrame(payload.length);
+      this.#messages.pong(payload);
+    });
+    ws.on('pong', (payload) => this.#unfinished.sawControlFrame(payload.length));
     ws.on('message', (message: Buffer, isBinary) => {
       this.#unfinished.sawMessage();
       if (!input.write(message, !isBinary)) ws.pause();
