@@ -97,7 +97,7 @@ services:
       controller: { condition: service_healthy }
     healthcheck:
       <<: *health
-      # An agent has no port. It touches this file for as long as it hears from NATS.
+      # The agent touches this file for as long as it hears from NATS.
       test: [CMD-SHELL, "find /var/lib/troupe/agent.alive -newermt '-15 seconds' | grep -q ."]
 
   proxy:

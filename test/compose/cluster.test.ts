@@ -219,6 +219,11 @@ describe('docker compose', function () {
     }
     await eventually(async () => (await cluster.admin('/-/healthz')).ok);
     await cluster.settled('Scorer', 5);
+    // A pause marks a container unhealthy until its next check, and `up --wait` then gives up.
+    await eventually(
+      async () => (await containers()).every(({ Health }) => Health !== 'unhealthy'),
+      { timeoutMs: 60_000 },
+    );
   });
 
   it('takes `troupe deploy` from the host', async () => {

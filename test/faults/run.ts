@@ -1,4 +1,4 @@
-// `npm run test:faults -- [--seed 1] [--minutes 10] [--only NATS] [--partition]`; see docs/cluster.md.
+// `npm run test:faults -- [--seed 1] [--minutes 10] [--only NATS] [--partition]`; see docs/fault-run.md.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdtempSync, writeFileSync } from 'node:fs';
