@@ -13,9 +13,9 @@ import {
 import { usefulRate } from '../open-loop.js';
 import { SMALL_JSON, warmUp, wrk } from '../wrk.js';
 
-const IDLE_SECONDS = 10;
-/** After a start, V8 goes on collecting garbage for a few seconds. */
-const SETTLE_MS = 10_000;
+const IDLE_SECONDS = 20;
+/** V8 compacts the heap of a new process once it looks idle, which can be 20 s after its start. */
+const SETTLE_MS = 30_000;
 
 const MEASUREMENTS: Record<string, (mode: Mode, settings: Settings) => Promise<string>> = {
   'Useful throughput at twice capacity ÷ its peak': overload,
@@ -67,10 +67,12 @@ export function accessLogCost(mode: Mode, { rounds, seconds }: Settings): Promis
       const env = { TROUPE_ACCESS_LOG };
       const { url } = await start(mode, { module: 'apps/echo.ts', env, logsToFile: true });
       await warmUp(url, load);
-      measurements.push(async () => (await wrk(url, load, seconds)).perSecond);
+      measurements.push(async () => (await wrk(url, load, 1)).perSecond);
     }
-    const [without = [], logging = []] = await interleaved(rounds, measurements);
-    return verdict(median(logging) / median(without), '≥', 0.85);
+    // A shared machine's speed drifts, so each ratio is of neighbouring turns of one second.
+    const [without = [], logging = []] = await interleaved(rounds * seconds, measurements);
+    const ratios = logging.map((rate, turn) => rate / (without[turn] as number));
+    return verdict(median(ratios), '≥', 0.85);
   });
 }
 
