@@ -18,13 +18,16 @@ export interface Access {
   seconds: number;
 }
 
+/** An error without its stack, whose frames would keep alive the bodies that they worked on. */
+export type Told = Pick<ServeError, 'status' | 'code' | 'message'>;
+
 /** What the request's admission knows of it. */
 export interface Handling {
   readonly requestId: string;
   readonly deployment: string | undefined;
   readonly replica: string | undefined;
   /** What the client was told. */
-  readonly error: ServeError | undefined;
+  readonly error: Told | undefined;
   /** A failure that came too late to be the response's status. */
   readonly cutBy: ServeError | undefined;
 }

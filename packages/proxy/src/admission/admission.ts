@@ -9,7 +9,7 @@ import { Call, type CallObserver } from '@troupe/router/call';
 import { type InputSource, InputWriter } from '@troupe/router/input/input-writer';
 import { ServeError } from '@troupe/shared/errors/serve-error';
 import type { Span } from '@troupe/shared/tracing/tracer';
-import type { Handling } from '../access/access-record.js';
+import type { Handling, Told } from '../access/access-record.js';
 import type { MethodFinder, Split, Visit } from '../canary/split.js';
 import type { Gateway, Ingress } from '../gateway.js';
 import { type KnownHeaders, keyOf, timeoutOf } from './request-headers.js';
@@ -28,7 +28,7 @@ export class Admission implements CallObserver, Handling {
   span: Span | undefined = undefined;
   /** The client has had its answer, or has left. */
   closed = false;
-  error: ServeError | undefined = undefined;
+  error: Told | undefined = undefined;
   cutBy: ServeError | undefined = undefined;
   /** Undoes what a protocol does on the request's behalf outside the call. */
   onClosed: (() => void) | undefined = undefined;
@@ -157,7 +157,7 @@ export class Admission implements CallObserver, Handling {
   /** What the client may see of an error. */
   disclose(thrown: unknown): ServeError {
     const error = this.gateway.disclose(thrown, this.requestId);
-    this.error = error;
+    this.error = { status: error.status, code: error.code, message: error.message };
     this.#visit?.saw(error);
     return error;
   }

@@ -1,6 +1,7 @@
 import { Metadata, type StatusObject, status } from '@grpc/grpc-js';
 import { stringifyJson } from '@troupe/protocol/codec/json';
 import type { ServeError } from '@troupe/shared/errors/serve-error';
+import type { Told } from '../access/access-record.js';
 
 const CODE_BY_HTTP_STATUS: Readonly<Record<number, status>> = {
   400: status.INVALID_ARGUMENT,
@@ -44,14 +45,14 @@ export function toStatus(error: ServeError): StatusObject {
 }
 
 /** The status that the same outcome has over HTTP. gRPC itself ends some calls, with no `error`. */
-export function toHttpStatus(code: status, error: ServeError | undefined): number {
+export function toHttpStatus(code: status, error: Told | undefined): number {
   if (code === status.OK) return 200;
   if (error && codeOf(error) === code) return error.status;
   if (code === status.CANCELLED) return 499;
   return code === status.DEADLINE_EXCEEDED ? 504 : 500;
 }
 
-function codeOf(error: ServeError): status {
+function codeOf(error: Told): status {
   return OWN_CODES.get(error.code) ?? CODE_BY_HTTP_STATUS[error.status] ?? status.UNKNOWN;
 }
 
