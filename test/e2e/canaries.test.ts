@@ -120,7 +120,10 @@ onBothTransports('a canary under load', function (transport) {
     await canaryAnswers(cluster);
     const until = project.folder.path('.env-open');
     const calls = [1, 2, 3].map(() => cluster.call('/held', { until }));
-    const queued = async () => (await cluster.metrics()).value('troupe_deployment_queued_requests');
+    // A standby has no series.
+    const { adminUrl } = transport === 'embedded' ? cluster : leaderAmong(controllers);
+    const queued = async () =>
+      (await cluster.metrics(adminUrl)).value('troupe_deployment_queued_requests');
     await eventually(async () => (await queued()) === 2);
     assert.match(await cluster.command(['rollback', '--no-wait']), /ending the canary/);
     await eventually(async () => (await queued()) === 0);
