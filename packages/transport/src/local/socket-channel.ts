@@ -3,6 +3,7 @@ import { type CapabilityBits, OWN_CAPABILITIES } from '@troupe/protocol/version'
 import type { Channel, ChannelEvents } from '../channel.js';
 import { MAX_FRAME_BYTES } from '../frame.js';
 import type { Lane } from '../transport.js';
+import { PacedWriter } from './paced-writer.js';
 
 /**
  * Each packet is its kind and a number: the length of the `frame` that follows, the sender's
@@ -47,6 +48,7 @@ export class SocketChannel implements Channel {
   /** Where the next small read goes. */
   #slab: Buffer = Buffer.alloc(0);
   private readonly socket: Socket;
+  readonly #writer: PacedWriter;
 
   constructor(
     peer: SocketSource,
@@ -54,6 +56,7 @@ export class SocketChannel implements Channel {
   ) {
     const socket = typeof peer === 'function' ? peer(this.#readInPlace()) : peer;
     this.socket = socket;
+    this.#writer = new PacedWriter(socket);
     // Whatever the error, `close` follows.
     socket.on('error', (error: Error & { reason?: string }) => {
       // OpenSSL's messages are lines of codes, with the reason somewhere inside.
@@ -65,7 +68,7 @@ export class SocketChannel implements Channel {
   }
 
   get unsentBytes(): number {
-    return this.socket.destroyed ? 0 : this.socket.writableLength;
+    return this.#writer.unsentBytes;
   }
 
   /** Reads large frames straight into their own buffers, which Node.js allows only when dialling. */
@@ -91,10 +94,7 @@ export class SocketChannel implements Channel {
 
   write(parts: Uint8Array[], byteLength: number): void {
     this.#framesWritten++;
-    this.socket.cork();
-    this.socket.write(header(Packet.frame, byteLength));
-    for (const part of parts) this.socket.write(part);
-    this.socket.uncork();
+    this.#writer.write([header(Packet.frame, byteLength), ...parts]);
   }
 
   probe(): void {
@@ -106,7 +106,7 @@ export class SocketChannel implements Channel {
     if (this.socket.connecting) this.abort();
     // Keep reading until the peer closes too. If one of its writes failed, it would drop its socket
     // before it had read our last frames.
-    else this.socket.end(header(Packet.close, this.#framesReceived));
+    else this.#writer.end(header(Packet.close, this.#framesReceived));
   }
 
   abort(): void {
@@ -115,7 +115,7 @@ export class SocketChannel implements Channel {
   }
 
   #signal(kind: number): void {
-    if (this.socket.writable && this.socket.writableLength === 0) this.socket.write(header(kind));
+    if (this.socket.writable && this.unsentBytes === 0) this.socket.write(header(kind));
   }
 
   #read(received: Buffer): void {
