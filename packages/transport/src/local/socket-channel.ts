@@ -1,5 +1,6 @@
 import type { OnReadOpts, Socket } from 'node:net';
 import { type CapabilityBits, OWN_CAPABILITIES } from '@troupe/protocol/version';
+import { collectStreamed } from '@troupe/shared/process/collect-streamed';
 import type { Channel, ChannelEvents } from '../channel.js';
 import { MAX_FRAME_BYTES } from '../frame.js';
 import type { Lane } from '../transport.js';
@@ -13,6 +14,8 @@ import { PacedWriter } from './paced-writer.js';
 const HEADER_BYTES = 5;
 /** Small frames are read one after another into a buffer of this size, and stay where they land. */
 const SLAB_BYTES = 64 * 1024;
+/** Left to V8, dead frames of this size gather to over 100 MiB. */
+const HUGE_FRAME_BYTES = 8 * 2 ** 20;
 const Packet = { accept: 0, frame: 1, probe: 2, answer: 3, close: 4, hello: 5 } as const;
 
 /** A socket that has been accepted, or a function that dials one which reads as it is told. */
@@ -134,6 +137,7 @@ export class SocketChannel implements Channel {
       } else if (number > MAX_FRAME_BYTES) {
         this.abort();
       } else {
+        if (number >= HUGE_FRAME_BYTES) collectStreamed(number);
         this.#partial = { frame: Buffer.allocUnsafe(number), filled: 0 };
         at = this.#fillPartial(chunk, at);
       }
