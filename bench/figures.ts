@@ -11,6 +11,11 @@ export interface Findings {
   svg?: string;
 }
 
+/** A shared machine's speed drifts, so each of `ours` is divided by the one measured beside it. */
+export function medianRatio(ours: readonly number[], theirs: readonly number[]): number {
+  return median(theirs.map((their, turn) => (ours[turn] as number) / their));
+}
+
 export function median(values: readonly number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
   const middle = (sorted.length - 1) / 2;

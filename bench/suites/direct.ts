@@ -7,7 +7,7 @@ import {
   type Findings,
   figure,
   interleaved,
-  median,
+  medianRatio,
   type Settings,
   table,
   verdict,
@@ -38,8 +38,7 @@ export async function measureDirectLane({ rounds, seconds }: Settings): Promise<
   for (let round = 0; round < rounds; round++) await takeTurns(Math.ceil(seconds / 2), samples);
   const rows = ROWS.map(({ row, relation, target }) => {
     const [embedded = [], direct = [], off = []] = WAYS.map(({ name }) => samples(row, name));
-    const share = (scores: number[]): number =>
-      median(scores.map((score, turn) => score / (embedded[turn] as number)));
+    const share = (scores: number[]): number => medianRatio(scores, embedded);
     const scores = [embedded, direct, off].map(withSpread);
     return [TITLES[row], ...scores, verdict(share(direct), relation, target), figure(share(off))];
   });

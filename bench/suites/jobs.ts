@@ -8,6 +8,7 @@ import {
   type Findings,
   interleaved,
   median,
+  medianRatio,
   type Settings,
   table,
   verdict,
@@ -78,7 +79,7 @@ function compareWithBullMq({ rounds }: Settings): Promise<string> | string {
       const [, ours = [], theirs = []] = results;
       const target = title.includes('ms')
         ? verdict(median(ours), '≤', 10)
-        : `${verdict(median(ours.map((rate, at) => rate / (theirs[at] as number))), '≥', 1)} of BullMQ`;
+        : `${verdict(medianRatio(ours, theirs), '≥', 1)} of BullMQ`;
       rows.push([title, ...results.map(withSpread), target]);
     }
     return table(

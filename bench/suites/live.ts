@@ -12,7 +12,7 @@ import {
   type Findings,
   figure,
   interleaved,
-  median,
+  medianRatio,
   type Settings,
   table,
   verdict,
@@ -45,7 +45,7 @@ export async function measureLiveTraffic({ rounds, seconds }: Settings): Promise
     ...CONTENDERS.map((contender) => {
       const own = samples(row, contender);
       if (contender === 'ceiling') return withSpread(own);
-      return `${withSpread(own)}; ${verdict(ratioOf(own, samples(row, 'ceiling')), '≥', target)}`;
+      return `${withSpread(own)}; ${verdict(medianRatio(own, samples(row, 'ceiling')), '≥', target)}`;
     }),
   ];
   const atMost = (title: string, values: number[], target: number): string[] => [
@@ -53,9 +53,11 @@ export async function measureLiveTraffic({ rounds, seconds }: Settings): Promise
     ...values.map((value, at) => (at === 0 ? figure(value) : verdict(value, '≤', target))),
   ];
   const ofIdle = (name: keyof Idle): number[] => idle.map((each) => each[name]);
-  const crowding = CONTENDERS.map((each) => ratioOf(samples('echo', each), samples('crowd', each)));
+  const crowding = CONTENDERS.map((each) =>
+    medianRatio(samples('echo', each), samples('crowd', each)),
+  );
   const relayed = samples('upload, relayed', 'ceiling');
-  const relayedShare = figure(ratioOf(relayed, samples('upload', 'ceiling')));
+  const relayedShare = figure(medianRatio(relayed, samples('upload', 'ceiling')));
   const rows = [
     besideBare('Echo on 64 sockets: messages a second; ÷ bare', 'echo', 0.5),
     besideBare('One streamed upload: MiB a second; ÷ bare', 'upload', 0.3),
@@ -68,11 +70,6 @@ export async function measureLiveTraffic({ rounds, seconds }: Settings): Promise
     atMost('Time for a message, beside 10,000 idle ÷ 1,000', ofIdle('echoing'), MOST_GROWTH),
   ];
   return { markdown: table(['', 'bare `ws` server', 'embedded', 'a cluster'], rows) };
-}
-
-/** A shared machine's speed drifts, so each ratio is of neighbouring turns. */
-function ratioOf(scores: number[], others: number[]): number {
-  return median(scores.map((score, turn) => score / (others[turn] as number)));
 }
 
 function takeTurns(turns: number): Promise<Samples> {

@@ -1,6 +1,6 @@
 import { barChart, type Panel } from '../chart.js';
 import { type Contender, type Mode, whyAbsent } from '../contenders.js';
-import { type Findings, median, table, verdict, withSpread } from '../figures.js';
+import { type Findings, median, medianRatio, table, verdict, withSpread } from '../figures.js';
 
 const NAMES: Record<Contender, string> = {
   ceiling: 'bare node:http',
@@ -58,11 +58,8 @@ export function reportOnPeers(samples: Samples): Findings {
 
 function targets(samples: Samples): string {
   const value = (row: Row, contender: Contender): number => median(samples(row, contender));
-  // Round by round, since the two sides of a round were measured together.
-  const ratio = (ours: number[], theirs: number[]): number =>
-    median(theirs.map((their, round) => (ours[round] as number) / their));
   const over = (row: Row, peer: Contender) => (mode: Mode) =>
-    ratio(samples(row, mode), samples(row, peer));
+    medianRatio(samples(row, mode), samples(row, peer));
   const line = (
     title: string,
     of: (mode: Mode) => number,
@@ -87,7 +84,7 @@ function targets(samples: Samples): string {
       line('588 KiB ÷ bare server', over('bytes', 'ceiling'), '≥', 0.45, 0.12),
       line(
         'Through a handle ÷ own echo',
-        (mode) => ratio(samples('composed', mode), samples('echo', mode)),
+        (mode) => medianRatio(samples('composed', mode), samples('echo', mode)),
         '≥',
         0.5,
         0.5,

@@ -6,6 +6,7 @@ import {
   figure,
   interleaved,
   median,
+  medianRatio,
   type Settings,
   table,
   verdict,
@@ -69,10 +70,8 @@ export function accessLogCost(mode: Mode, { rounds, seconds }: Settings): Promis
       await warmUp(url, load);
       measurements.push(async () => (await wrk(url, load, 1)).perSecond);
     }
-    // A shared machine's speed drifts, so each ratio is of neighbouring turns of one second.
     const [without = [], logging = []] = await interleaved(rounds * seconds, measurements);
-    const ratios = logging.map((rate, turn) => rate / (without[turn] as number));
-    return verdict(median(ratios), '≥', 0.85);
+    return verdict(medianRatio(logging, without), '≥', 0.85);
   });
 }
 
