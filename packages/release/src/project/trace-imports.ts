@@ -23,9 +23,10 @@ const LOADERS: Record<string, Loader> = {
   '.cjs': 'js',
   '.jsx': 'jsx',
 };
+const URL_PATH = /\bURL\(\s*['"`](\.\.?\/[^'"`\n]*)['"`]\s*,\s*import\.meta\.url/;
+const REQUIRED_PATH = /(?:\brequire|\b(?:require|meta)\.resolve)\(\s*['"`](\.\.?\/[^'"`\n]*)['"`]/;
 /** What the compiler does not follow: a URL, a `resolve`, and a `require` from `createRequire`. */
-const NAMED_PATH =
-  /\bURL\(\s*['"`](\.\.?\/[^'"`\n]*)['"`]\s*,\s*import\.meta\.url|(?:\brequire|\b(?:require|meta)\.resolve)\(\s*['"`](\.\.?\/[^'"`\n]*)['"`]/g;
+const NAMED_PATH = new RegExp(`${URL_PATH.source}|${REQUIRED_PATH.source}`, 'g');
 const COMMENT_LINE = /^[ \t]*(\/\/|\/?\*).*/gm;
 
 /** What an application's code refers to, leaving aside packages that were installed. Real paths. */

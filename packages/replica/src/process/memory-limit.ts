@@ -15,6 +15,7 @@ export async function refuseIfOverMemory(host: ReplicaHost): Promise<void> {
   const used = memoryBytesOf(host);
   if (used <= maxMemoryBytes) return;
   throw new OperatorError(
-    `It uses ${formatBytes(used)} before its first request, which is over its maxMemoryBytes of ${formatBytes(maxMemoryBytes)}. Raise the limit.`,
+    `It uses ${formatBytes(used)} before its first request, ` +
+      `which is over its maxMemoryBytes of ${formatBytes(maxMemoryBytes)}. Raise the limit.`,
   );
 }
